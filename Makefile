@@ -7,7 +7,7 @@ READY := $(VENV)/.ready
 JOBS ?= auto
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo check check-lit check-unit lint types format generate matrix zoo fuzz node-tests bench
+.PHONY: demo check sizes check-lit check-unit lint types format generate matrix zoo fuzz node-tests bench
 
 $(RUNS): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -26,7 +26,11 @@ demo: $(RUNS)
 	$(BIN)/p2o examples/tiny_cnn -o build/demo/tiny_cnn.onnx
 	$(BIN)/p2o-run build/demo/tiny_cnn.onnx
 
-check: lint types check-lit check-unit
+check: sizes lint types check-lit check-unit
+
+sizes:
+	@large=$$(git ls-files -z | xargs -0 sh -c 'find "$$@" -prune -size +1024k' sh); \
+	test -z "$$large" || { echo "these tracked files are over 1 MB; git rm them:" $$large >&2; exit 1; }
 
 check-lit: $(READY)
 	$(BIN)/lit --verbose --succinct test
