@@ -7,7 +7,7 @@ READY := $(VENV)/.ready
 JOBS ?= auto
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo check sizes check-lit check-unit lint types format generate matrix zoo fuzz node-tests bench
+.PHONY: demo check sizes check-lit check-unit lint links types layers format generate matrix zoo fuzz node-tests bench
 
 $(RUNS): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -26,7 +26,7 @@ demo: $(RUNS)
 	$(BIN)/p2o examples/tiny_cnn -o build/demo/tiny_cnn.onnx
 	$(BIN)/p2o-run build/demo/tiny_cnn.onnx
 
-check: sizes lint types check-lit check-unit
+check: sizes lint layers types check-lit check-unit
 
 sizes:
 	@large=$$(git ls-files -z | xargs -0 sh -c 'find "$$@" -prune -size +1024k' sh); \
@@ -42,12 +42,17 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# mypy doesn't follow the mapping of folders to packages, so it gets a tree of links.
-types: $(READY)
+# mypy and import-linter don't follow the mapping of folders to packages, so they get a tree of links.
+links:
 	@mkdir -p build/typing/p2o
 	@for path in p2o/* dialects passes tools; do ln -sfn "$(CURDIR)/$$path" "build/typing/p2o/$${path##*/}"; done
 	@find -L build/typing/p2o -maxdepth 1 -type l -delete
+
+types: $(READY) links
 	cd build/typing && $(BIN)/mypy --config-file $(CURDIR)/pyproject.toml -p p2o
+
+layers: $(READY) links
+	cd build/typing && PYTHONPATH=. $(BIN)/lint-imports --no-logo --no-cache $(CURDIR)/pyproject.toml
 
 format: $(READY)
 	$(BIN)/ruff check --fix .

@@ -10,8 +10,8 @@ from xdsl.dialects.func import Func
 from xdsl.ir import Operation
 
 from p2o.dialects import onnx, paddle
-from p2o.dialects.dtypes import StringType
-from p2o.dialects.types import ArrayType, MapType, OptType, SeqType
+from p2o.dialects.core.dtypes import StringType
+from p2o.dialects.core.types import ArrayType, MapType, OptType, SeqType
 from p2o.dialects.weights import Weights
 
 

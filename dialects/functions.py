@@ -9,9 +9,9 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, Modul
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from p2o.diagnostics import P2OError
-from p2o.dialects.attributes import str_attr, to_python
+from p2o.dialects.core.attributes import str_attr, to_python
 from p2o.dialects.onnx import EntryPointOp
+from p2o.support.diagnostics import P2OError
 
 DEFAULT_ENTRY_POINT = "main_graph"
 OPSET = "onnx.opset"
@@ -79,6 +79,10 @@ def entry_function(module: ModuleOp, name: str | None = None) -> FuncOp:
         if function.sym_name.data == (name or names[0]):
             return function
     raise P2OError(f"the entry point '{name or names[0]}' has no body")
+
+
+def entry_functions(module: ModuleOp) -> list[FuncOp]:
+    return [entry_function(module, name) for name in entry_points(module)]
 
 
 def update_type(function: FuncOp) -> None:

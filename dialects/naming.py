@@ -7,9 +7,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from p2o.dialects import functions
-from p2o.dialects.locations import NODE_NAME
+from p2o.dialects.core.locations import NODE_NAME
+from p2o.dialects.core.types import is_none
 from p2o.dialects.onnx import ConstantOp, OnnxOp, StandardOp
-from p2o.dialects.types import is_none
 
 
 class UniqueNames:

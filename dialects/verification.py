@@ -9,9 +9,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from p2o.diagnostics import P2OError
-from p2o.dialects.locations import describe, describe_all
-from p2o.dialects.types import type_info
+from p2o.dialects.core.locations import describe, describe_all
+from p2o.dialects.core.ssa import operands_of
+from p2o.dialects.core.types import type_info
+from p2o.support.diagnostics import P2OError
 
 
 def verify(module: ModuleOp) -> None:
@@ -29,7 +30,7 @@ def _faults(block: Block, visible: set[SSAValue]) -> Iterator[tuple[Operation, s
     visible.update(block.args)
     for op in block.ops:
         try:
-            if not visible.issuperset(op._operands):
+            if not visible.issuperset(operands_of(op)):
                 raise VerifyException("uses a value that is not defined before it")
             op.verify_()
             if isinstance(op, FuncOp):

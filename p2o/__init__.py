@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from p2o._lazy import lazy_attributes
+from p2o.support.lazy import lazy_attributes
+from p2o.support.version import __version__
 
 if TYPE_CHECKING:
     from p2o._api import Conversion, convert
     from p2o._live import export
-    from p2o.diagnostics import ConversionWarning, P2OError
+    from p2o.support.diagnostics import ConversionWarning, P2OError
 
-__version__ = "0.1.0"
-__all__ = ["Conversion", "ConversionWarning", "P2OError", "convert", "export"]
+__all__ = ["Conversion", "ConversionWarning", "P2OError", "__version__", "convert", "export"]
 
 _HOMES = {
     "Conversion": "p2o._api",
-    "ConversionWarning": "p2o.diagnostics",
-    "P2OError": "p2o.diagnostics",
+    "ConversionWarning": "p2o.support.diagnostics",
+    "P2OError": "p2o.support.diagnostics",
     "convert": "p2o._api",
     "export": "p2o._live",
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,17 +12,17 @@ from typing import Any, BinaryIO, NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from p2o._plugin_loader import using_plugins
-from p2o.diagnostics import StrPath, UsageError, reporting_on
 from p2o.dialects import functions
 from p2o.dialects.context import make_context
+from p2o.dialects.core.types import type_info
 from p2o.dialects.onnx.schema import DEFAULT_OPSET
-from p2o.dialects.types import type_info
+from p2o.formats.model import ModelReader, find_model
+from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.legalize.driver import OpsetTooLow
 from p2o.passes.pipeline import PaddleToOnnxPipeline
-from p2o.readers.model import ModelReader, find_model
-from p2o.writers.files import check_output
-from p2o.writers.onnx import write_onnx
+from p2o.passes.plugin_loader import using_plugins
+from p2o.support.diagnostics import StrPath, UsageError, reporting_on
+from p2o.support.output_files import check_output
 
 Progress = Callable[[str, int, int], None]
 """Called with the stage, how much of it is done, and how much there is."""
@@ -46,11 +46,8 @@ class Conversion(NamedTuple):
     size: int
     """In bytes, external data included."""
     data_file: Path | None
+    opset: int
     pipeline: PaddleToOnnxPipeline
-
-    @property
-    def opset(self) -> int:
-        return self.pipeline.opset
 
 
 def convert(
@@ -58,44 +55,20 @@ def convert(
     output: StrPath | BinaryIO,
     *,
     params: StrPath | None = None,
-    opset: int = DEFAULT_OPSET,
     raise_opset: bool = False,
     entry_point: str = functions.DEFAULT_ENTRY_POINT,
-    optimize: bool = True,
     strict: bool = False,
-    avoid_ops: Sequence[str] = (),
-    input_shapes: Mapping[str, Sequence[int | str | None]] | Sequence[str] = (),
-    outputs: Sequence[str] = (),
-    strip_nms: bool = False,
-    rename: Mapping[str, str] | Sequence[str] = (),
-    fp16: bool = False,
-    fp16_io: bool = False,
-    fp16_keep: Sequence[str] = (),
-    flush_subnormals: bool = False,
-    metadata: Mapping[str, str] | Sequence[str] = (),
     external_data: bool = False,
     plugins: Sequence[StrPath] = (),
     progress: Progress = lambda stage, done, total: None,
+    **options: Any,
 ) -> Conversion:
     """Converts a saved Paddle model to ONNX, or raises `P2OError` and leaves `output` as it was.
 
     The options are those of the `p2o` command. Where it takes `KEY=VALUE`, give a mapping or a list of such strings.
     What `plugins` register holds for this call only.
     """
-    pipeline = PaddleToOnnxPipeline(
-        opset=opset,
-        optimize=optimize,
-        avoid_ops=_strings(avoid_ops),
-        input_shapes=_strings(input_shapes),
-        outputs=_strings(outputs),
-        strip_nms=strip_nms,
-        rename=_strings(rename),
-        fp16=fp16,
-        fp16_io=fp16_io,
-        fp16_keep=_strings(fp16_keep),
-        flush_subnormals=flush_subnormals,
-        metadata=_strings(metadata),
-    )
+    pipeline = PaddleToOnnxPipeline.parse(**options)
     pipeline.passes()
     if not entry_point:
         raise UsageError("--entry-point needs a name")
@@ -117,17 +90,7 @@ def convert(
     function = functions.entry_function(module)
     inputs = list(map(_port, functions.inputs(function), function.args))
     results = list(map(_port, functions.outputs(function), functions.returned(function)))
-    return Conversion(inputs, results, nodes, size, data_file, pipeline)
-
-
-def _strings(option: Mapping[str, Any] | Iterable[str]) -> tuple[str, ...]:
-    """An option as the command line spells it."""
-    if not isinstance(option, Mapping):
-        return (option,) if isinstance(option, str) else tuple(option)
-    values = (
-        ",".join(map(str, v)) if isinstance(v, Iterable) and not isinstance(v, str) else v for v in option.values()
-    )
-    return tuple(f"{key}={value}" for key, value in zip(option, values))
+    return Conversion(inputs, results, nodes, size, data_file, functions.opset_of(module) or DEFAULT_OPSET, pipeline)
 
 
 def _lower(
@@ -139,7 +102,7 @@ def _lower(
             progress("convert", done, len(passes))
             step.apply(context, module)
     except OpsetTooLow as error:
-        if not raise_opset or error.lowest_opset <= pipeline.opset:
+        if not raise_opset or error.lowest_opset == pipeline.opset:
             raise
         return _lower(load, replace(pipeline, opset=error.lowest_opset), raise_opset, progress)
     return module, pipeline

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from p2o._api import Conversion, convert
-from p2o.diagnostics import P2OError, StrPath, collected_warnings, warn
-from p2o.extras import require
+from p2o.support.diagnostics import P2OError, StrPath, collected_warnings, warn
+from p2o.support.extras import require
 
 
 def export(

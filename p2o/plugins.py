@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 from xdsl.dialects.builtin import TupleType
 from xdsl.passes import ModulePass
 
-from p2o._plugin_loader import load_plugin
-from p2o.diagnostics import Refusal
-from p2o.dialects import dtypes
+from p2o.dialects.core import dtypes
 from p2o.passes.builder import Builder, Value
 from p2o.passes.conversion import registry
-from p2o.passes.extensions import DialectName, Place, add_pass, fenced
-from p2o.passes.onnx_functions import onnx_function
+from p2o.passes.plugin_loader import load_plugin
+from p2o.passes.rewriting.extensions import DialectName, Place, add_pass, fenced
+from p2o.passes.rewriting.onnx_functions import onnx_function
 from p2o.rewrite import PaddleBuilder, register_pattern
+from p2o.support.diagnostics import Refusal
 
 __all__ = [
     "Builder",

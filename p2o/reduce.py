@@ -13,23 +13,23 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from p2o.diagnostics import P2OError, StrPath, collected_warnings, printable, reporting_on
+from p2o.comparison import compare
 from p2o.dialects import functions
 from p2o.dialects.context import make_context
-from p2o.dialects.locations import UNKNOWN
+from p2o.dialects.core.locations import UNKNOWN
 from p2o.dialects.weights import Dense, Stored, tensor_attr, to_tensor
-from p2o.passes.builder.evaluation import load
-from p2o.passes.dataflow import Dataflow, free_values, is_constant, is_plain, reads, shown_results
+from p2o.dialects.weights.evaluation import load
+from p2o.formats.mlir.reader import read_mlir
+from p2o.formats.mlir.writer import to_text
+from p2o.passes.analysis.dataflow import Dataflow, free_values, is_constant, is_plain, reads, shown_results
 from p2o.passes.pipeline import PaddleToOnnxPipeline
-from p2o.readers.mlir import read_mlir
 from p2o.runtime.inputs import DEFAULT_SEED, Feed, save_arrays
 from p2o.runtime.paddle_program import PaddleProgram
-from p2o.verify.comparison import compare
+from p2o.support.diagnostics import P2OError, StrPath, collected_warnings, printable, reporting_on
+from p2o.support.output_files import output_file, refuse_to_overwrite
 from p2o.verify.conversion import Check, require_engines
 from p2o.verify.divergence import Divergence
 from p2o.verify.probe import Values, excerpt
-from p2o.writers.files import output_file, refuse_to_overwrite
-from p2o.writers.mlir import to_text
 
 _FEW = 5
 

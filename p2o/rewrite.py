@@ -9,10 +9,11 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from p2o.passes.extensions import DialectName, Place, add_pass
-from p2o.passes.patterns.dialects import Dialect, OnnxBuilder, PaddleBuilder
-from p2o.passes.patterns.replacing import Rewrite
-from p2o.passes.prepare import PreparePaddle
+from p2o.passes.conversion.paddle_builder import PaddleBuilder
+from p2o.passes.prepare.driver import PreparePaddle
+from p2o.passes.rewriting.extensions import DialectName, Place, add_pass
+from p2o.passes.rewriting.patterns.dialects import Dialect, OnnxBuilder
+from p2o.passes.rewriting.patterns.replacing import Rewrite
 
 __all__ = ["PaddleBuilder", "register_pattern"]
 

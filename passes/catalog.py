@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from xdsl.passes import ModulePass
 
-import p2o.passes
 from p2o.dialects import onnx, paddle
 from p2o.dialects.weights import Weights
-from p2o.passes.extensions import EXTENSIONS
-
-_WITHOUT_PASSES = frozenset(["decompositions", "formulas", "lowerings", "older_forms", "patterns"])
+from p2o.passes.rewriting.extensions import EXTENSIONS
+from p2o.support.lazy import import_package
 
 
 @cache
 def builtin_passes() -> dict[str, type[ModulePass]]:
     """The public pass classes that the modules of this package define."""
     found = {}
-    for info in pkgutil.walk_packages(p2o.passes.__path__, "p2o.passes."):
-        if _WITHOUT_PASSES.isdisjoint(info.name.split(".")):
-            for name, member in vars(importlib.import_module(info.name)).items():
-                is_pass = isinstance(member, type) and issubclass(member, ModulePass) and "name" in vars(member)
-                if is_pass and member.__module__ == info.name and not name.startswith("_"):
-                    found[member.name] = member
+    for module in import_package("p2o.passes"):
+        for name, member in vars(module).items():
+            is_pass = isinstance(member, type) and issubclass(member, ModulePass) and "name" in vars(member)
+            if is_pass and member.__module__ == module.__name__ and not name.startswith("_"):
+                found[member.name] = member
     return dict(sorted(found.items()))
 
 
@@ -35,11 +30,11 @@ def all_passes() -> dict[str, type[ModulePass]]:
     """Ours, and then those of the plugins that are loaded."""
     for name in EXTENSIONS.keys() & builtin_passes().keys():
         raise EXTENSIONS[name].place.error(f"p2o already has a pass named {name}; choose another name")
-    return builtin_passes() | {name: extension.made for name, extension in EXTENSIONS.items()}
+    return builtin_passes() | {name: extension.pass_class for name, extension in EXTENSIONS.items()}
 
 
-def _factory(made: type[ModulePass]) -> Callable[[], type[ModulePass]]:
-    return lambda: made
+def _factory(pass_class: type[ModulePass]) -> Callable[[], type[ModulePass]]:
+    return lambda: pass_class
 
 
 def __getattr__(name: str) -> Any:
@@ -49,5 +44,5 @@ def __getattr__(name: str) -> Any:
 
     return Universe(
         all_dialects={"paddle": paddle.dialect, "onnx": onnx.dialect, "weights": lambda: Weights},
-        all_passes={name: _factory(made) for name, made in builtin_passes().items()},
+        all_passes={name: _factory(pass_class) for name, pass_class in builtin_passes().items()},
     )

@@ -23,13 +23,13 @@ from pathlib import Path
 from typing import Any
 
 import p2o
-from p2o.diagnostics import collected_warnings
 from p2o.dialects.context import make_context
+from p2o.formats.mlir.reader import read_mlir
+from p2o.formats.mlir.writer import to_text
+from p2o.formats.model import import_model
+from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.pipeline import PaddleToOnnxPipeline
-from p2o.readers.mlir import read_mlir
-from p2o.readers.model import import_model
-from p2o.writers.mlir import to_text
-from p2o.writers.onnx import write_onnx
+from p2o.support.diagnostics import collected_warnings
 
 HANG_SECONDS = 60
 NUMBERS = [0, 1, -1, 2, 3, -2, 7, 64, 1 << 20, 1 << 31, 1 << 40, (1 << 63) - 1, -(1 << 63), 1 << 70]

@@ -14,10 +14,10 @@ import onnxruntime
 from generate_schemas import onnx_type
 from onnxruntime.capi import _pybind_state as runtime
 
-from p2o.dialects.dtypes import BY_NAME
+from p2o.dialects.core.dtypes import BY_NAME
 from p2o.dialects.onnx.schema import MAX_OPSET, MIN_OPSET, VERSIONS, Schema, schema_at
 
-TABLE = Path(__file__).parent.parent / "passes/legalize/kernels.tsv"
+TABLE = Path(__file__).parent.parent / "passes/targets/onnxruntime.tsv"
 OPEN_ENDED = (1 << 31) - 1
 CHECKED_TYPES = {name for name, dtype in BY_NAME.items() if dtype.is_computable and not dtype.is_complex} - {"string"}
 

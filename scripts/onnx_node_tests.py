@@ -18,14 +18,14 @@ import onnxruntime
 from onnx.reference import ReferenceEvaluator
 from xdsl.passes import PassPipeline
 
-from p2o.diagnostics import P2OError, collected_warnings
 from p2o.dialects.context import make_context
+from p2o.formats.mlir.reader import parse_mlir
+from p2o.formats.mlir.writer import to_text
+from p2o.formats.onnx.reader import import_onnx
+from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.catalog import builtin_passes
 from p2o.passes.legalize.driver import legalize_for_export
-from p2o.readers.mlir import parse_mlir
-from p2o.readers.onnx import import_onnx
-from p2o.writers.mlir import to_text
-from p2o.writers.onnx import write_onnx
+from p2o.support.diagnostics import P2OError, collected_warnings
 
 Engine = Callable[[onnx.ModelProto, dict[str, Any]], Any]
 LEAST_SHARE = 0.98

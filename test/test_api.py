@@ -9,8 +9,8 @@ from paddle import nn
 from paddle.static import InputSpec
 
 import p2o
-from model_files import EXAMPLE
 from support import assert_same, normal, run_onnx
+from support.model_files import EXAMPLE
 
 FEED = {"x": normal(5, 30)}
 SPEC = [InputSpec([None, 30], name="x")]

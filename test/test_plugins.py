@@ -11,7 +11,7 @@ import paddle
 import pytest
 
 import p2o
-from p2o._plugin_loader import using_plugins
+from p2o.passes.plugin_loader import using_plugins
 from p2o.tools import opt, translate
 from support import assert_same, normal, op_types, run_command, run_onnx, run_paddle, save_model
 
@@ -123,7 +123,7 @@ def test_a_custom_op_stays_in_float32_under_fp16(straight):
 def test_a_replacement_of_paddle_ops_computes_the_same(tmp_path):
     feeds = {"x": normal(2, 3)}, {"x": normal(4, 3)}
     save_model(paddle.nn.Silu(), tmp_path, *feeds)
-    data = convert(tmp_path, Path(__file__).parent / "passes/patterns/Inputs/patterns.py")
+    data = convert(tmp_path, Path(__file__).parent / "passes/rewriting/patterns/Inputs/patterns.py")
     assert "IsNaN" in op_types(data)
     assert_matches_paddle(data, tmp_path, *feeds)
 

@@ -4,11 +4,17 @@ import shutil
 import numpy as np
 import paddle
 import pytest
-from faults import break_batch_norm_folding, deep_model, replace_lowering, wrong_hardswish, wrong_hardswish_plugin
 
-from p2o.readers.mlir import read_mlir
+from p2o.formats.mlir.reader import read_mlir
 from p2o.tools import opt, reduce, run
 from support import normal, save_model
+from support.faults import (
+    break_batch_norm_folding,
+    deep_model,
+    replace_lowering,
+    wrong_hardswish,
+    wrong_hardswish_plugin,
+)
 
 
 @pytest.fixture(autouse=True)

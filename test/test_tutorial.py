@@ -7,8 +7,8 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
-from p2o._plugin_loader import using_plugins
 from p2o.passes.catalog import all_passes, builtin_passes
+from p2o.passes.plugin_loader import using_plugins
 
 ROOT = Path(__file__).parents[1]
 

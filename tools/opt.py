@@ -11,24 +11,24 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from p2o import __version__
-from p2o.diagnostics import Diagnostic, P2OError, UsageError, collected_warnings, reporting_on, warn
 from p2o.dialects.context import make_context
+from p2o.formats.mlir.reader import parse_mlir, read_text
+from p2o.formats.mlir.writer import folder_of, to_text
 from p2o.passes.catalog import all_passes
 from p2o.passes.pipeline import PaddleToOnnxPipeline
-from p2o.readers.mlir import parse_mlir, read_text
-from p2o.tools import _pass_flags, _plugin_options
-from p2o.tools._command import command
-from p2o.tools._expectations import mismatches, read_expectations
-from p2o.tools._pass_runner import PassRunner
-from p2o.tools._quoting import quoting
-from p2o.writers.files import check_output, output_file
-from p2o.writers.mlir import folder_of, to_text
+from p2o.support.diagnostics import Diagnostic, P2OError, UsageError, collected_warnings, reporting_on, warn
+from p2o.support.output_files import check_output, output_file
+from p2o.tools._cli import pass_flags, plugin_options
+from p2o.tools._cli.command import command
+from p2o.tools._cli.expectations import mismatches, read_expectations
+from p2o.tools._cli.pass_runner import PassRunner
+from p2o.tools._cli.quoting import quoting
 
 _USAGE = "p2o-opt [FILE.mlir] [--pass[=key=value] ...] [options]"
 
 
-def _parser(known: _pass_flags.Passes) -> ArgumentParser:
-    epilog = _pass_flags.format_help(known).replace("%", "%%")
+def _parser(known: pass_flags.Passes) -> ArgumentParser:
+    epilog = pass_flags.format_help(known).replace("%", "%%")
     parser = ArgumentParser(
         "p2o-opt", _USAGE, __doc__, epilog, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False
     )
@@ -50,24 +50,24 @@ def _parser(known: _pass_flags.Passes) -> ArgumentParser:
         add(*(f"{flag}-all" for flag in flags), action="store_true", help=f"{when} each pass")
     add("--time-passes", "--mlir-timing", action="store_true", help="how long each pass takes")
     add("--pass-statistics", "--mlir-pass-statistics", action="store_true", help="the ops that each adds and removes")
-    _plugin_options.add_options(parser)
+    plugin_options.add_options(parser)
     return parser
 
 
 def _parse(argv: Sequence[str]) -> Namespace:
     """Plugins come first, because they add flags."""
     early = ArgumentParser("p2o-opt", _USAGE, add_help=False, allow_abbrev=False)
-    _plugin_options.add_options(early)
+    plugin_options.add_options(early)
     args, _ = early.parse_known_args(argv)
-    _plugin_options.load(args.plugin, args.explain_patterns)
+    plugin_options.load(args.plugin, args.explain_patterns)
     parser = _parser(known := all_passes())
-    args, unknown = parser.parse_known_args(list(_pass_flags.as_pipelines(argv, known)))
+    args, unknown = parser.parse_known_args(list(pass_flags.as_pipelines(argv, known)))
     if unknown and unknown[0].startswith("-"):
         flag, flags = unknown[0].partition("=")[0], [*(f"--{name}" for name in known), *parser._option_string_actions]
-        raise UsageError(f"there is no pass or option {flag}; {_pass_flags.suggestion(flag, flags)}")
+        raise UsageError(f"there is no pass or option {flag}; {pass_flags.suggestion(flag, flags)}")
     if unknown:
         raise UsageError(f"'{unknown[0]}' is a second input; a pass's options follow it after '=', as in --pass=a=1")
-    args.passes = [step for pipeline in args.passes for step in _pass_flags.read_passes(pipeline, known)]
+    args.passes = [step for pipeline in args.passes for step in pass_flags.read_passes(pipeline, known)]
     for step in args.passes:
         if isinstance(step, PaddleToOnnxPipeline):
             step.passes()  # It checks the options.
@@ -75,7 +75,7 @@ def _parse(argv: Sequence[str]) -> Namespace:
         (args.print_ir_before, args.print_ir_before_all),
         (args.print_ir_after, args.print_ir_after_all),
     ):
-        names[:] = [_pass_flags.checked_name(name, known) for name in names]
+        names[:] = [pass_flags.checked_name(name, known) for name in names]
         names += known.keys() - {PaddleToOnnxPipeline.name} if is_all else ()
     return args
 

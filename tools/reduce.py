@@ -6,15 +6,15 @@ import argparse
 from collections.abc import Sequence
 
 from p2o import __version__
-from p2o._plugin_loader import using_plugins
-from p2o.diagnostics import printable
-from p2o.dialects.onnx.schema import DEFAULT_OPSET
 from p2o.passes.pipeline import PaddleToOnnxPipeline
+from p2o.passes.plugin_loader import using_plugins
 from p2o.reduce import reduce_model
 from p2o.runtime.inputs import DEFAULT_SEED, load_array
-from p2o.tools._command import command
-from p2o.tools._numbers import named, natural
-from p2o.writers.files import refuse_to_overwrite
+from p2o.support.diagnostics import printable
+from p2o.support.output_files import refuse_to_overwrite
+from p2o.tools._cli import conversion_flags
+from p2o.tools._cli.arguments import named, natural
+from p2o.tools._cli.command import command
 
 
 @command
@@ -24,16 +24,14 @@ def main(argv: Sequence[str]) -> None:
     add("model", metavar="MODEL", help="a Paddle model, or an .mlir file that fails to convert")
     add("-o", "--output", required=True, metavar="OUT.mlir", help="its inputs and Paddle's outputs go beside it")
     add("--version", action="version", version=f"p2o {__version__}")
-    add("--opset", type=int, default=DEFAULT_OPSET, metavar="N")
-    add("-O", dest="level", type=int, choices=(0, 1), default=1, help="-O0 turns the optimisations off")
-    add("--avoid-ops", type=lambda text: tuple(text.split(",")), default=(), metavar="A,B")
     add("--plugin", action="append", default=[], metavar="FILE", help="as for p2o")
     add("--input", action="append", default=[], type=named, metavar="NAME=FILE.npy", help="the others are seeded")
     add("--seed", type=natural, default=DEFAULT_SEED, metavar="N")
+    conversion_flags.add_flags(parser)
     args = parser.parse_args(argv)
     if args.output == "-":
         parser.error("the output must be a file, because the inputs are written beside it")
-    pipeline = PaddleToOnnxPipeline(opset=args.opset, optimize=bool(args.level), avoid_ops=args.avoid_ops)
+    pipeline = PaddleToOnnxPipeline.parse(**conversion_flags.given_options(vars(args)))
     inputs = {name: load_array(path) for name, path in args.input}
     refuse_to_overwrite(args.output, [*args.plugin, *(path for _, path in args.input)])
     with using_plugins(args.plugin):

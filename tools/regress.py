@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from tqdm import tqdm
 
 from p2o import __version__
-from p2o._plugin_loader import load_plugins
+from p2o.passes.plugin_loader import load_plugins
 from p2o.regress import DiffOptions, diff, inventory, read_manifest, render_page
-from p2o.tools._command import command
-from p2o.tools._numbers import natural, positive, tolerance
-from p2o.writers.files import output_file, refuse_to_overwrite
+from p2o.support.output_files import output_file, refuse_to_overwrite
+from p2o.tools._cli.arguments import natural, positive, tolerance
+from p2o.tools._cli.command import command
 
 
 def _parser() -> argparse.ArgumentParser:

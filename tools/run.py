@@ -10,16 +10,16 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from p2o._plugin_loader import load_plugins
-from p2o.diagnostics import printable
-from p2o.dialects.dtypes import Array
+from p2o.dialects.core.dtypes import Array
 from p2o.dialects.onnx.schema import DEFAULT_OPSET
+from p2o.passes.plugin_loader import load_plugins
 from p2o.runtime import Engine, EngineError, Runtime, RuntimeBuilder, __version__, available_engines
 from p2o.runtime.inputs import DEFAULT_SEED, Feed, load_array, load_arrays, save_arrays
 from p2o.runtime.tensors import format_type
-from p2o.tools._command import command
-from p2o.tools._numbers import named, natural, positive
-from p2o.writers.files import refuse_to_overwrite
+from p2o.support.diagnostics import printable
+from p2o.support.output_files import refuse_to_overwrite
+from p2o.tools._cli.arguments import named, natural, positive
+from p2o.tools._cli.command import command
 
 
 def _shape(text: str) -> tuple[str, list[int]]:

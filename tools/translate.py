@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 from p2o.dialects import functions
 from p2o.dialects.context import make_context
+from p2o.formats.dot import to_dot
+from p2o.formats.mlir.reader import parse_mlir, read_text
+from p2o.formats.mlir.writer import write_mlir
+from p2o.formats.model import ModelReader, find_model
+from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.legalize.driver import legalize_for_export
-from p2o.readers.mlir import parse_mlir, read_text
-from p2o.readers.model import ModelReader, find_model
-from p2o.tools._command import command
-from p2o.tools._quoting import quoting
-from p2o.writers.dot import to_dot
-from p2o.writers.files import output_file, refuse_to_overwrite
-from p2o.writers.mlir import write_mlir
-from p2o.writers.onnx import write_onnx
+from p2o.support.output_files import output_file, refuse_to_overwrite
+from p2o.tools._cli.command import command
+from p2o.tools._cli.quoting import quoting
 
 
 @command
@@ -46,7 +46,7 @@ def _import_pir(args: argparse.Namespace) -> None:
 
 
 def _import_onnx(args: argparse.Namespace) -> None:
-    from p2o.readers.onnx import import_onnx
+    from p2o.formats.onnx.reader import import_onnx
 
     module, weight_files = import_onnx(args.input, args.entry_point or functions.DEFAULT_ENTRY_POINT)
     refuse_to_overwrite(args.output, weight_files)

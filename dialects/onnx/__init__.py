@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from xdsl.ir import Dialect
 
-from p2o.dialects.dtypes import StringType
+from p2o.dialects.core.dtypes import StringType
+from p2o.dialects.core.types import MapType, OptType, SeqType
 from p2o.dialects.onnx.ops import (
     BY_HAND,
     RANDOM_OPS,
@@ -19,7 +20,6 @@ from p2o.dialects.onnx.ops import (
     op_class,
 )
 from p2o.dialects.onnx.schema import VERSIONS
-from p2o.dialects.types import MapType, OptType, SeqType
 
 __all__ = [
     "RANDOM_OPS",
@@ -39,4 +39,4 @@ __all__ = [
 def dialect() -> Dialect:
     versioned = [f"{name}V{since}" for name, versions in VERSIONS.items() for since in versions]
     classes = filter(None, map(op_class, {**BY_HAND, **VERSIONS, **dict.fromkeys(versioned)}))
-    return Dialect("onnx", list(classes), [SeqType, OptType, MapType, StringType])
+    return Dialect("onnx", list(dict.fromkeys(classes)), [SeqType, OptType, MapType, StringType])

@@ -12,11 +12,11 @@ from xdsl.ir import Attribute, Operation, OpTraits
 from xdsl.traits import IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from p2o.dialects.attributes import to_python
-from p2o.dialects.dtypes import FLOAT32, INT64, STRING
+from p2o.dialects.core.attributes import to_python
+from p2o.dialects.core.dtypes import FLOAT32, INT64, STRING
+from p2o.dialects.core.types import are_compatible, is_none, make_type, type_info
 from p2o.dialects.onnx.schema import Schema, schema
 from p2o.dialects.onnx.verifier import verify_op, verify_region_ends
-from p2o.dialects.types import are_compatible, is_none, make_type, type_info
 from p2o.dialects.weights import Dense, Tensor, print_tensor, tensor_attr, to_tensor
 
 if TYPE_CHECKING:

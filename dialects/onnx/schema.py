@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Attribute
 
-from p2o.dialects import attributes
-from p2o.dialects.dtypes import BY_CODE, DType
-from p2o.dialects.schema_table import read_table
-from p2o.dialects.types import TypeInfo, make_type
+from p2o.dialects.core import attributes
+from p2o.dialects.core.dtypes import BY_CODE, DType
+from p2o.dialects.core.schema_table import read_table
+from p2o.dialects.core.types import TypeInfo, make_type
 from p2o.dialects.weights import tensor_attr
 
 MIN_OPSET = 7

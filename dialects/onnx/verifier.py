@@ -8,10 +8,10 @@ from typing import Any
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
-from p2o.dialects.attributes import to_python
-from p2o.dialects.dtypes import DType
+from p2o.dialects.core.attributes import to_python
+from p2o.dialects.core.dtypes import DType
+from p2o.dialects.core.types import is_none, type_info
 from p2o.dialects.onnx.schema import Formal, Schema, type_key
-from p2o.dialects.types import is_none, type_info
 from p2o.dialects.weights import to_tensor
 
 

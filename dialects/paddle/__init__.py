@@ -10,10 +10,11 @@ from xdsl.ir import Attribute, Dialect, Operation, OpTraits, SSAValue
 from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
-from p2o.dialects.attributes import to_python
-from p2o.dialects.dtypes import BOOL
+from p2o.dialects.core.attributes import to_python
+from p2o.dialects.core.dtypes import BOOL
+from p2o.dialects.core.ssa import operands_of
+from p2o.dialects.core.types import ArrayType, is_none, make_type, type_info
 from p2o.dialects.paddle.schema import Schema, op_names, schema
-from p2o.dialects.types import ArrayType, is_none, make_type, type_info
 from p2o.dialects.weights import Dense, to_tensor
 
 __all__ = ["PaddleOp", "dialect", "op_class"]
@@ -53,7 +54,7 @@ class PaddleOp(Operation):
             check(self)
 
     def _verify_signature(self, schema: Schema) -> None:
-        operands = self._operands
+        operands = operands_of(self)
         _verify_count("operands", len(operands), schema.operands, schema.variadic_operands)
         _verify_count("results", len(self.results), schema.results, schema.variadic_results)
         if len(self.regions) != schema.regions:

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import Attribute
 
-from p2o.dialects import attributes
-from p2o.dialects.dtypes import BY_NAME, BY_NUMPY, DType
-from p2o.dialects.schema_table import read_table
+from p2o.dialects.core import attributes
+from p2o.dialects.core.dtypes import BY_NAME, BY_NUMPY, DType
+from p2o.dialects.core.schema_table import read_table
 from p2o.dialects.weights import Dense, tensor_attr, to_tensor
 
 _GENERATED = read_table(Path(__file__).with_name("ops.tsv"))

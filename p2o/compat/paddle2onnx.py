@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 import p2o
-from p2o.diagnostics import P2OError, StrPath, UsageError
+from p2o.support.diagnostics import P2OError, StrPath, UsageError
 
 __all__ = ["dygraph2onnx", "export"]
 __version__ = p2o.__version__

@@ -8,22 +8,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from p2o._plugin_loader import using_plugins
-from p2o.diagnostics import P2OError, collected_warnings, reporting_on
+from p2o.comparison import Difference, Tolerance
 from p2o.dialects.context import make_context
-from p2o.dialects.dtypes import Array
+from p2o.dialects.core.dtypes import Array
 from p2o.dialects.onnx.schema import DEFAULT_OPSET
+from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.pipeline import PaddleToOnnxPipeline
+from p2o.passes.plugin_loader import using_plugins
 from p2o.regress.manifest import Entry
 from p2o.runtime.engines import Engine
 from p2o.runtime.inputs import DEFAULT_SEED, Feed, load_arrays
 from p2o.runtime.paddle_program import PaddleProgram
 from p2o.runtime.signatures import input_specs
-from p2o.verify.comparison import Difference, Tolerance
+from p2o.support.diagnostics import P2OError, collected_warnings, reporting_on
+from p2o.support.worker import DEFAULT_TIMEOUT, WorkerError, shared_worker, summarize
 from p2o.verify.outcome import Outcome, judge, reference_for
 from p2o.verify.probe import Bench, Probe
-from p2o.worker import DEFAULT_TIMEOUT, WorkerError, shared_worker, summarize
-from p2o.writers.onnx import write_onnx
 
 Report = dict[str, Any]
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from p2o.diagnostics import P2OError
-from p2o.dialects.dtypes import Array
+from p2o.comparison import Difference, Tolerance, compare
+from p2o.dialects.core.dtypes import Array
 from p2o.regress.fields import Field
-from p2o.verify.comparison import Difference, Tolerance, compare
+from p2o.support.diagnostics import P2OError
 
 _SORT = "instance_row_sort"
 _MATCHES = ("instance_row_match", "permutation_match", "pairwise_order_match")

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from p2o import extras
 from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.regress.checks import DiffOptions, Report, check
 from p2o.regress.manifest import Entry, Manifest
-from p2o.worker import Worker, WorkerError
+from p2o.support import extras
+from p2o.support.worker import Worker, WorkerError
 
 # Paddle gets less time than the whole check, so that the report can say that it was Paddle that hung.
 _CHECK_TIME_OVER_PADDLE_TIME = 3

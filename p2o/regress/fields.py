@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn, TypeVar
 
-from p2o.diagnostics import P2OError
+from p2o.support.diagnostics import P2OError
 
 T = TypeVar("T")
 D = TypeVar("D")

@@ -8,22 +8,22 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from p2o.diagnostics import P2OError, collected_warnings, reporting_on
 from p2o.dialects.context import make_context
+from p2o.dialects.core.types import TypeInfo
 from p2o.dialects.functions import DEFAULT_ENTRY_POINT
-from p2o.dialects.types import TypeInfo
-from p2o.dialects.weight_file import WeightFile
 from p2o.dialects.weights import Stored
+from p2o.dialects.weights.file import WeightFile
+from p2o.formats.files.parts import scratch_folder
+from p2o.formats.model import ModelReader, find_model
+from p2o.formats.pir.encoding import Json
+from p2o.formats.pir.reader import Importer
 from p2o.passes.conversion.driver import convert_module
 from p2o.passes.conversion.registry import load_lowerings
-from p2o.passes.prepare import PreparePaddle
-from p2o.readers.model import ModelReader, find_model
-from p2o.readers.parts import scratch_folder
-from p2o.readers.pir import Importer
-from p2o.readers.pir_encoding import Json
+from p2o.passes.prepare.driver import PreparePaddle
 from p2o.regress.checks import Report
 from p2o.regress.manifest import Entry, Manifest, SubgraphTarget
 from p2o.runtime.pir_editing import walk
+from p2o.support.diagnostics import P2OError, collected_warnings, reporting_on
 
 # The ops whose tag in a file is not `1.` and their name. `none` has no tag.
 _TAGS = {"combine": "0.combine", "tuple_split": "0.split", "tuple_slice": "0.slice", "parameter": "p", "none": None}

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from p2o.diagnostics import Diagnostic, P2OError, StrPath, reporting_on
-from p2o.dialects.dtypes import BY_NUMPY, Array
+from p2o.dialects.core.dtypes import BY_NUMPY, Array
 from p2o.dialects.onnx.schema import DEFAULT_OPSET
 from p2o.regress.detections import CompareConfig, read_compare_config
 from p2o.regress.fields import Field
 from p2o.runtime.inputs import Feed, Sizes, image_facts, spec_named
 from p2o.runtime.tensors import Spec
+from p2o.support.diagnostics import Diagnostic, P2OError, StrPath, reporting_on
 
 _IMAGE_SIZES = {"det": (640, 640), "rec": (48, 320), "layout": (800, 800)}
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
-from p2o.diagnostics import printable
 from p2o.regress.checks import Report
 from p2o.runtime.tensors import format_type
+from p2o.support.diagnostics import printable
 
 _VERDICTS = {"match": "matches", "tie": "matches but for ties", "differs": "differs", "error": "error"}
 

@@ -6,10 +6,10 @@
 It logs to the `logging` logger `p2o.runtime`.
 """
 
-from p2o import __version__
 from p2o.runtime.builder import Runtime, RuntimeBuilder
 from p2o.runtime.engines import Engine, EngineError, available_engines
 from p2o.runtime.tensors import Device, Tensor, TensorError, Tensors
+from p2o.support.version import __version__
 
 __all__ = [
     "Device",

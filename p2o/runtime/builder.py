@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import difflib
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
 from numpy.typing import ArrayLike
 
-from p2o._plugin_loader import load_plugins
-from p2o.diagnostics import Diagnostic, P2OError, StrPath, UsageError
-from p2o.dialects.dtypes import Array
+from p2o.dialects.core.dtypes import Array
 from p2o.dialects.onnx.schema import DEFAULT_OPSET
 from p2o.passes.pipeline import PaddleToOnnxPipeline
+from p2o.passes.plugin_loader import load_plugins
 from p2o.runtime.engines import Engine, EngineError, Session, available_engines, logger
 from p2o.runtime.inputs import DEFAULT_SEED, Feed, conform, describe_feed, seeded_feeds, with_shapes
 from p2o.runtime.models import Model, load_models
 from p2o.runtime.tensors import Device, Spec, Tensor, TensorError, Tensors
-from p2o.worker import WorkerError, summarize
-from p2o.writers.files import refuse_to_overwrite
+from p2o.support.diagnostics import Diagnostic, P2OError, StrPath, UsageError
+from p2o.support.output_files import refuse_to_overwrite
+from p2o.support.suggestions import nearest
+from p2o.support.worker import WorkerError, summarize
 
 
 class Runtime:
@@ -184,5 +184,5 @@ class RuntimeBuilder:
 
 
 def _suggestion(name: str, model: Model) -> str:
-    close = difflib.get_close_matches(name, model.intermediates)
+    close = nearest(name, model.intermediates, count=3)
     return f"; did you mean: {', '.join(close)}" if close else "; list them with tensor_names() or --list-tensors"

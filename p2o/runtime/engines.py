@@ -8,11 +8,11 @@ from dataclasses import KW_ONLY, dataclass
 from importlib import metadata
 from typing import Literal, Protocol, get_args
 
-from p2o.diagnostics import P2OError, UsageError
-from p2o.dialects.dtypes import Array
-from p2o.extras import how_to_install, is_installed
+from p2o.dialects.core.dtypes import Array
 from p2o.runtime.tensors import Device
-from p2o.worker import DEFAULT_TIMEOUT
+from p2o.support.diagnostics import P2OError, UsageError
+from p2o.support.extras import how_to_install, is_installed
+from p2o.support.worker import DEFAULT_TIMEOUT
 
 Optimization = Literal["none", "basic", "all"]
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from p2o.diagnostics import P2OError, StrPath
-from p2o.dialects.dtypes import Array
+from p2o.dialects.core.dtypes import Array
 from p2o.runtime.tensors import Spec, Tensor, TensorError, Tensors, format_type
-from p2o.writers.files import output_file
+from p2o.support.diagnostics import P2OError, StrPath
+from p2o.support.output_files import output_file
 
 Feed = dict[str, Array]
 

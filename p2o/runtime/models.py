@@ -13,23 +13,23 @@ from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 
-from p2o.diagnostics import P2OError, StrPath, reporting_on
 from p2o.dialects import functions
 from p2o.dialects.context import make_context
-from p2o.dialects.dtypes import BY_CODE
+from p2o.dialects.core.dtypes import BY_CODE
 from p2o.dialects.functions import Port
 from p2o.dialects.paddle import PaddleOp
-from p2o.passes import dataflow
+from p2o.formats.mlir.reader import read_mlir
+from p2o.formats.onnx.writer.model import write_onnx
+from p2o.passes.analysis import dataflow
 from p2o.passes.pipeline import PaddleToOnnxPipeline
-from p2o.readers.mlir import read_mlir
 from p2o.runtime import signatures
 from p2o.runtime.engines import Engine, Session
 from p2o.runtime.onnx_sessions import ONNX_SESSIONS
 from p2o.runtime.paddle_program import PaddleProgram, PaddleSession
 from p2o.runtime.tensors import Spec
-from p2o.worker import Worker
-from p2o.writers.files import output_file
-from p2o.writers.onnx import write_onnx
+from p2o.support.diagnostics import P2OError, StrPath, reporting_on
+from p2o.support.output_files import output_file
+from p2o.support.worker import Worker
 
 if TYPE_CHECKING:
     import onnx

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from p2o.dialects.dtypes import Array
+from p2o.dialects.core.dtypes import Array
 from p2o.runtime.engines import Engine, Session, logger
 from p2o.runtime.tensors import HOST, Device
 

@@ -11,21 +11,21 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from p2o.diagnostics import StrPath, reporting_on
 from p2o.dialects import functions
-from p2o.dialects.dtypes import Array
-from p2o.passes.dataflow import changed_by, is_plain
-from p2o.readers.discovery import SavedModel, find_model
-from p2o.readers.file_kinds import Kind, kind_of
-from p2o.readers.model import ModelReader
-from p2o.readers.parts import scratch_folder
-from p2o.readers.pdiparams import write_weights
-from p2o.readers.pir import Importer
-from p2o.readers.pir_encoding import Json
+from p2o.dialects.core.dtypes import Array
+from p2o.formats.files.discovery import SavedModel, find_model
+from p2o.formats.files.kinds import Kind, kind_of
+from p2o.formats.files.parts import scratch_folder
+from p2o.formats.model import ModelReader
+from p2o.formats.pdiparams import write_weights
+from p2o.formats.pir.encoding import Json
+from p2o.formats.pir.reader import Importer
+from p2o.passes.analysis.dataflow import changed_by, is_plain
 from p2o.runtime.engines import Engine
 from p2o.runtime.pir_editing import PirEditor
 from p2o.runtime.tensors import Device
-from p2o.worker import Worker
+from p2o.support.diagnostics import StrPath, reporting_on
+from p2o.support.worker import Worker
 
 
 class _Runnable(NamedTuple):

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from p2o.readers.pir_encoding import Json
+from p2o.formats.pir.encoding import Json
 
 _OUTPUT_TAGS = ("1.fetch", "0.shadow_output")
 

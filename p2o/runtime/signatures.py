@@ -8,9 +8,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from p2o.dialects import functions
+from p2o.dialects.core.types import type_info
 from p2o.dialects.paddle import PaddleOp
-from p2o.dialects.types import type_info
-from p2o.passes.dataflow import kind_of
+from p2o.passes.analysis.dataflow import kind_of
 from p2o.runtime.tensors import Spec
 
 _PASS_INDICES_ON = {

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from p2o.diagnostics import P2OError
-from p2o.dialects.dtypes import Array
+from p2o.dialects.core.dtypes import Array
+from p2o.support.diagnostics import P2OError
 
 Shape = tuple[int | str | None, ...]
 """A dynamic axis is its name, or None if it has none."""

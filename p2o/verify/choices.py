@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from p2o.diagnostics import P2OError
-from p2o.dialects.attributes import to_python
-from p2o.dialects.dtypes import Array
-from p2o.dialects.locations import origin
-from p2o.dialects.types import type_info
-from p2o.passes.dataflow import free_values, is_constant, kind_of, shown_results
-from p2o.verify.comparison import Tolerance, compare
+from p2o.comparison import Tolerance, compare
+from p2o.dialects.core.attributes import to_python
+from p2o.dialects.core.dtypes import Array
+from p2o.dialects.core.locations import origin
+from p2o.dialects.core.types import type_info
+from p2o.passes.analysis.dataflow import free_values, is_constant, kind_of, shown_results
+from p2o.support.diagnostics import P2OError
 from p2o.verify.probe import Probe, Values
 
 _RANDOM = {

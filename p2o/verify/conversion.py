@@ -10,25 +10,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from p2o import extras
-from p2o.diagnostics import P2OError, StrPath, collected_warnings, printable, reporting_on
+from p2o.comparison import HALF_PRECISION, Difference, Tolerance, compare
 from p2o.dialects.context import make_context
-from p2o.dialects.dtypes import Array
-from p2o.passes import deploy
+from p2o.dialects.core.dtypes import Array
+from p2o.formats.files.discovery import SavedModel
+from p2o.formats.files.parts import scratch_folder
+from p2o.formats.onnx.writer.model import write_onnx
+from p2o.passes.deploy.input_shapes import SetInputShapes
 from p2o.passes.pipeline import PaddleToOnnxPipeline
-from p2o.readers.discovery import SavedModel
-from p2o.readers.parts import scratch_folder
 from p2o.runtime.engines import Engine
 from p2o.runtime.inputs import DEFAULT_SEED, Feed, conform, describe_feed, seeded_feeds
 from p2o.runtime.models import OnnxModel
 from p2o.runtime.paddle_program import PaddleProgram, PaddleSession
 from p2o.runtime.signatures import index_limits, input_specs
-from p2o.verify.comparison import HALF_PRECISION, Difference, Tolerance, compare
-from p2o.verify.interface import new_names, paddle_outputs, without_interface_options
+from p2o.support import extras
+from p2o.support.diagnostics import P2OError, StrPath, collected_warnings, printable, reporting_on
+from p2o.support.worker import WorkerError, shared_worker, summarize
+from p2o.verify.interface import paddle_outputs, without_interface_options
 from p2o.verify.outcome import Outcome, judge, reference_for
 from p2o.verify.probe import Bench, Probe
-from p2o.worker import WorkerError, shared_worker, summarize
-from p2o.writers.onnx import write_onnx
 
 _SIZES_TO_TRY = 2
 
@@ -73,10 +73,10 @@ class Check:
 
     def __init__(self, program: PaddleProgram, pipeline: PaddleToOnnxPipeline, file: Path | None = None) -> None:
         if pipeline.input_shapes:
-            deploy.SetInputShapes(pipeline.input_shapes).apply(make_context(), program.module)
+            SetInputShapes(pipeline.input_shapes).apply(make_context(), program.module)
         tolerance = HALF_PRECISION if pipeline.fp16 else Tolerance()
         plain = without_interface_options(pipeline)
-        self._program, self._names = program, new_names(pipeline)
+        self._program, self._names = program, pipeline.rename
         self._bench = Bench(plain, Engine("onnxruntime"), shared_worker(), tolerance=tolerance)
         outputs = paddle_outputs(program, pipeline)
         self.is_whole_model_instead = outputs is None

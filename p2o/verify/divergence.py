@@ -8,13 +8,13 @@ from functools import cached_property
 
 from xdsl.ir import Operation, SSAValue
 
-from p2o.diagnostics import P2OError
-from p2o.dialects.locations import origin
-from p2o.passes.dataflow import free_values, is_constant, shown_results
+from p2o.comparison import Tolerance, compare
+from p2o.dialects.core.locations import origin
+from p2o.formats.mlir.writer import to_text
+from p2o.passes.analysis.dataflow import free_values, is_constant, shown_results
+from p2o.support.diagnostics import P2OError
 from p2o.verify.choices import follow_choices
-from p2o.verify.comparison import Tolerance, compare
 from p2o.verify.probe import Bench, Probe, Values, excerpt
-from p2o.writers.mlir import to_text
 
 # Showing many values at once saves runs, but memory limits how many.
 _WIDTH = 48
@@ -51,7 +51,7 @@ class Divergence:
         pipeline, engine = bench.pipeline, bench.engine
         if pipeline.fp16 and self._is_right_on(replace(bench, pipeline=replace(pipeline, fp16=False))):
             return "It is right without --fp16; keep it, or the ops before it, in float32 with --fp16-keep."
-        if pipeline.optimize and self._is_right_on(replace(bench, pipeline=replace(pipeline, optimize=False))):
+        if pipeline.optimize and self._is_right_on(replace(bench, pipeline=replace(pipeline, optimize=0))):
             return "It is right with -O0, so an optimisation is at fault."
         if self._is_right_on(replace(bench, engine=replace(engine, optimization="none"))):
             return f"It is right with {engine.name}'s optimisations off, so one of those is at fault."

@@ -6,22 +6,17 @@ from dataclasses import replace
 
 from xdsl.ir import Operation, SSAValue
 
-from p2o.diagnostics import collected_warnings
 from p2o.dialects import functions
 from p2o.dialects.context import make_context
-from p2o.passes import deploy
-from p2o.passes.dataflow import kind_of
+from p2o.passes.analysis.dataflow import kind_of
 from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.runtime.paddle_program import PaddleProgram
+from p2o.support.diagnostics import collected_warnings
 
 
 def without_interface_options(pipeline: PaddleToOnnxPipeline) -> PaddleToOnnxPipeline:
     """One that converts any part of the model, and keeps its inputs and outputs."""
-    return replace(pipeline, input_shapes=(), outputs=(), strip_nms=False, rename=(), fp16_io=False, fp16_keep=())
-
-
-def new_names(pipeline: PaddleToOnnxPipeline) -> dict[str, str]:
-    return deploy.RenamePorts(pipeline.rename).new_names()
+    return replace(pipeline, input_shapes={}, outputs=(), strip_nms=False, rename={}, fp16_io=False, fp16_keep=())
 
 
 def paddle_outputs(program: PaddleProgram, pipeline: PaddleToOnnxPipeline) -> list[SSAValue] | None:

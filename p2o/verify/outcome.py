@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import SSAValue
 
-from p2o.dialects.dtypes import Array
-from p2o.passes.dataflow import kind_of
+from p2o.comparison import Difference, compare
+from p2o.dialects.core.dtypes import Array
+from p2o.passes.analysis.dataflow import kind_of
 from p2o.runtime.engines import EngineError
 from p2o.runtime.inputs import Feed
+from p2o.support.worker import WorkerError, summarize
 from p2o.verify.choices import Tie, follow_choices
-from p2o.verify.comparison import Difference, compare
 from p2o.verify.divergence import Divergence, find_divergence
 from p2o.verify.probe import Probe
-from p2o.worker import WorkerError, summarize
 
 Comparison = Callable[[Sequence[Array], Sequence[Array]], list[Difference]]
 """From the converted model's outputs and Paddle's."""

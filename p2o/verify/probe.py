@@ -12,22 +12,22 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from p2o.diagnostics import P2OError, collected_warnings
+from p2o.comparison import Tolerance
 from p2o.dialects import functions
 from p2o.dialects.context import make_context
-from p2o.dialects.dtypes import BY_NUMPY, FLOAT32, Array
+from p2o.dialects.core.dtypes import BY_NUMPY, FLOAT32, Array
+from p2o.dialects.core.types import make_type
 from p2o.dialects.functions import Port
-from p2o.dialects.types import make_type
-from p2o.passes.dataflow import Dataflow, arguments_of, cut_out, free_values
+from p2o.formats.onnx.writer.model import write_onnx
+from p2o.passes.analysis.dataflow import Dataflow, arguments_of, cut_out, free_values
 from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.runtime.engines import Engine, EngineError
 from p2o.runtime.inputs import Feed
 from p2o.runtime.onnx_sessions import ONNX_SESSIONS
 from p2o.runtime.paddle_program import PaddleProgram, PaddleSession
 from p2o.runtime.signatures import spec_of
-from p2o.verify.comparison import Tolerance
-from p2o.worker import Worker, summarize
-from p2o.writers.onnx import write_onnx
+from p2o.support.diagnostics import P2OError, collected_warnings
+from p2o.support.worker import Worker, summarize
 
 Values = dict[SSAValue, Array]
 

@@ -1,7 +1,7 @@
 """Builds ONNX ops from formulas, inferring their types and folding what is constant."""
 
+from p2o.dialects.onnx.inference.sizes import Dim, Size
 from p2o.passes.builder.builder import Builder
-from p2o.passes.builder.sizes import Dim, Size
 from p2o.passes.builder.value import Node, Value
 
 __all__ = ["Builder", "Dim", "Node", "Size", "Value"]

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
-from p2o.diagnostics import Refusal, warn
-from p2o.dialects.attributes import str_attr, to_attribute
-from p2o.dialects.dtypes import INT64, DType
-from p2o.dialects.locations import describe
+from p2o.dialects.core.attributes import str_attr, to_attribute
+from p2o.dialects.core.dtypes import INT64, DType
+from p2o.dialects.core.locations import describe
+from p2o.dialects.onnx.inference.sizes import Atom, Dim, Size, exact_quotient, product
 from p2o.dialects.weights import Dense
 from p2o.passes.builder.control_flow import ControlFlowBuilder
-from p2o.passes.builder.sizes import Atom, Dim, Size, exact_quotient, product
 from p2o.passes.builder.value import Node, Value
+from p2o.support.diagnostics import Refusal, warn
 
 END = (1 << 63) - 1
 """A slice's end that lies beyond any size."""

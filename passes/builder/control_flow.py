@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Block, Region
 
-from p2o.diagnostics import Refusal
 from p2o.dialects import onnx
-from p2o.dialects.dtypes import BOOL, INT64, DType
-from p2o.dialects.locations import UNKNOWN
+from p2o.dialects.core.dtypes import BOOL, INT64, DType
+from p2o.dialects.core.locations import UNKNOWN
+from p2o.dialects.onnx.inference.shapes import common
+from p2o.dialects.onnx.inference.sizes import Size
 from p2o.passes.builder.emitter import Emitter
-from p2o.passes.builder.inference.shapes import common
-from p2o.passes.builder.sizes import Size
 from p2o.passes.builder.value import Value
+from p2o.passes.targets import DEFAULT_TARGET, Target
+from p2o.support.diagnostics import Refusal
 
 _DEEPEST_GUESSING = 3
 
@@ -37,8 +38,8 @@ def _either(a: Value, b: Value, what: str) -> Value:
 
 
 class ControlFlowBuilder(Emitter):
-    def __init__(self, entry: Block) -> None:
-        super().__init__(entry)
+    def __init__(self, entry: Block, target: Target = DEFAULT_TARGET) -> None:
+        super().__init__(entry, target)
         self._loop_depth = 0
         self.counters: set[Value] = set()
         """Carried values that are known never to be negative."""

@@ -10,18 +10,19 @@ import numpy as np
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from p2o.diagnostics import Refusal
 from p2o.dialects import onnx
-from p2o.dialects.attributes import str_attr, to_python
-from p2o.dialects.dtypes import BOOL, BY_NAME, BY_NUMPY, FLOAT32, INT32, INT64, DType
-from p2o.dialects.locations import NODE_NAME, UNKNOWN
+from p2o.dialects.core.attributes import str_attr, to_python
+from p2o.dialects.core.dtypes import BOOL, BY_NAME, BY_NUMPY, FLOAT32, INT32, INT64, DType
+from p2o.dialects.core.locations import NODE_NAME, UNKNOWN
+from p2o.dialects.core.types import NONE, make_type
+from p2o.dialects.onnx.inference import infer
+from p2o.dialects.onnx.inference.sizes import Size
 from p2o.dialects.onnx.schema import Schema, schema
-from p2o.dialects.types import NONE, make_type
 from p2o.dialects.weights import Dense, Tensor, byte_size, identity, tensor_attr
-from p2o.passes.builder.folding import Folder
-from p2o.passes.builder.inference import infer
-from p2o.passes.builder.sizes import Size
+from p2o.passes.builder.folding import ConstantFolder
 from p2o.passes.builder.value import Node, Value
+from p2o.passes.targets import DEFAULT_TARGET, Target
+from p2o.support.diagnostics import Refusal
 
 if TYPE_CHECKING:
     from p2o.passes.builder.builder import Builder
@@ -31,7 +32,9 @@ _LARGEST_POOLED = 256
 
 
 class Emitter:
-    def __init__(self, entry: Block) -> None:
+    def __init__(self, entry: Block, target: Target = DEFAULT_TARGET) -> None:
+        self.target = target
+        """The runtime that the ops are built for."""
         self.entry = entry
         self.block = entry
         self.before: Operation | None = None
@@ -39,7 +42,7 @@ class Emitter:
         self.location: LocationAttr = UNKNOWN
         self.node_name: Attribute | None = None
         self.values: dict[SSAValue, Value] = {}
-        self.folder = Folder()
+        self.folder = ConstantFolder()
         self.pool: dict[object, Value] = {}
         self._last_constant: Operation | None = None
         self._none: Operation | None = None
@@ -66,7 +69,7 @@ class Emitter:
         given = {attr: form.make(attr, value) for attr, value in attrs.items() if value is not None}
         properties = form.defaults | given
         node = Node(name, inputs, {attr: to_python(value) for attr, value in properties.items()}, outputs)
-        results = infer(node, form) if like is None else [Value(v.dtype, v.dims, v.containers) for v in like]
+        results = infer(node, form, Value) if like is None else [Value(v.dtype, v.dims, v.containers) for v in like]
         if results is None:
             raise TypeError(f"the result types of {name} can't be inferred; pass like=")
         node.outputs = results
@@ -99,7 +102,7 @@ class Emitter:
             value.producer = node
             self.bind(value, result)
             self.remember_sizes(value)
-        return node.outputs
+        return list(node.outputs)
 
     def insert(self, op: Operation) -> None:
         if self.before is None:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from p2o.dialects.weights import Dense, Derived, Stored, Tensor, byte_size
-from p2o.passes.builder.evaluation import FILLS, RELABELINGS, can_evaluate, evaluate, load
+from p2o.dialects.weights.evaluation import FILLS, RELABELINGS, can_evaluate, evaluate, load
 from p2o.passes.builder.value import Node
 
 MOST_GROWTH = 1 << 20
@@ -26,7 +26,7 @@ def _is_at_hand(tensor: Tensor) -> bool:
     return isinstance(tensor, Dense) or (isinstance(tensor, Stored) and byte_size(tensor) <= _LARGEST_READ_AT_ONCE)
 
 
-class Folder:
+class ConstantFolder:
     def __init__(self) -> None:
         self._budget = MOST_TOTAL_GROWTH
 

@@ -13,17 +13,19 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
-from p2o.diagnostics import P2OError, Refusal
 from p2o.dialects import functions
-from p2o.dialects.attributes import str_attr
-from p2o.dialects.locations import NODE_NAME, describe_all, named, origin
+from p2o.dialects.core.attributes import str_attr
+from p2o.dialects.core.locations import NODE_NAME, describe_all, named, origin
+from p2o.dialects.core.ssa import name_of, operands_of, set_name
+from p2o.dialects.core.types import type_info
 from p2o.dialects.onnx import ConstantOp, NoValueOp, OnnxOp, ReturnOp
 from p2o.dialects.paddle import PaddleOp
-from p2o.dialects.types import type_info
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.conversion.registry import COMPLEX_LOWERINGS, Complex, Lowering, load_lowerings
-from p2o.passes.prepare import PreparePaddle
-from p2o.passes.rewriter import bind_inputs, erase_dead_ops
+from p2o.passes.prepare.driver import PreparePaddle
+from p2o.passes.rewriting.rewriter import bind_inputs, erase_dead_ops
+from p2o.passes.targets import target_of
+from p2o.support.diagnostics import P2OError, Refusal
 
 _NO_LOWERING = "has no lowering to ONNX; replace it in the model, or add one with --plugin"
 _COMPLEX_PORT = "is complex, which ONNX runtimes can't take or return; use its real and imaginary parts"
@@ -60,7 +62,9 @@ class _Converter:
 
     def __init__(self, function: FuncOp) -> None:
         self.function = function
-        self.onnx = Builder(Block(arg_types=[value.type for value in _declared(function.body.block.arg_types)]))
+        self.onnx = Builder(
+            Block(arg_types=[value.type for value in _declared(function.body.block.arg_types)]), target_of(function)
+        )
         self.converted: dict[SSAValue, Any] = {}
         self.stand_ins: set[SSAValue] = set()
         self.failures: dict[Operation, str] = {}
@@ -98,7 +102,7 @@ class _Converter:
         return [self.converted[operand] for operand in last.operands]
 
     def _convert(self, op: Operation) -> None:
-        operands = [self.converted[operand] for operand in op._operands]
+        operands = [self.converted[operand] for operand in operands_of(op)]
         if self.stand_ins:  # A loop's body is converted again with looser shapes, and only the last time counts.
             self.failures.pop(op, None)
             self.stand_ins.difference_update(op.results)
@@ -121,7 +125,7 @@ class _Converter:
         lowering = find_lowering(op.short_name)
         if lowering is None:
             raise Refusal(_NO_LOWERING)
-        if op.short_name not in _PASS_COMPLEX_THROUGH and any(map(_is_complex, (*op._operands, *op.results))):
+        if op.short_name not in _PASS_COMPLEX_THROUGH and any(map(_is_complex, (*operands_of(op), *op.results))):
             complex_form = COMPLEX_LOWERINGS.get(op.short_name.removesuffix("_"))
             if complex_form is None:
                 raise Refusal("is not converted for complex tensors; work on the real and imaginary parts")
@@ -172,8 +176,8 @@ class _Converter:
             ranked = all(operand.dims is not None for operand in operands if isinstance(operand, Value))
             if ranked and (info := type_info(result.type)) and info.dims is not None:
                 value.assume([None] * len(info.dims))
-        if value.ssa is not None and value.ssa._name is None:
-            value.ssa._name = result._name
+        if value.ssa is not None and name_of(value.ssa) is None:
+            set_name(value.ssa, name_of(result))
 
     def _give_up(self, op: Operation, reason: str) -> None:
         """Goes on with stand-ins for the results. A complaint that they may have caused is left out."""

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import importlib
 import inspect
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.types import TypeInfo, type_info
+from p2o.dialects.core.types import TypeInfo, type_info
 from p2o.passes.builder import Builder, Value
+from p2o.support.diagnostics import Refusal
+from p2o.support.lazy import import_package
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,17 +60,9 @@ def lowers(*names: str, ignores: Iterable[str] = (), limits: str = "", complex: 
     return register
 
 
-def import_submodules(package: str) -> None:
-    """Imports every module of a package, for what they register."""
-    for folder in importlib.import_module(package).__path__:
-        for file in sorted(os.listdir(folder)):
-            if file.endswith(".py") and not file.startswith("_"):
-                importlib.import_module(f"{package}.{file.removesuffix('.py')}")
-
-
 @cache
 def load_lowerings() -> dict[str, Lowering]:
-    import_submodules("p2o.passes.lowerings")
+    import_package("p2o.passes.lowerings")
     return LOWERINGS
 
 
@@ -94,9 +85,3 @@ def constant_ints(value: Value | list[Value], name: str) -> tuple[int, ...]:
     if None in parts:
         raise Refusal(f"gets its '{name}' at run time, but ONNX needs a constant; export the model with a fixed one")
     return tuple(item for part in parts for item in part or ())
-
-
-def constant_number(value: Value, name: str) -> Any:
-    if value.item is None:
-        raise Refusal(f"gets its '{name}' at run time, but ONNX needs a constant; export the model with a fixed one")
-    return value.item

@@ -11,15 +11,15 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from p2o.diagnostics import P2OError, UsageError
 from p2o.dialects import functions
-from p2o.dialects.functions import Port
+from p2o.dialects.core.types import is_none
+from p2o.dialects.functions import Port, entry_functions
 from p2o.dialects.naming import Names, UniqueNames
 from p2o.dialects.paddle import PaddleOp
-from p2o.dialects.types import is_none
-from p2o.passes.dataflow import Dataflow, assignment, reads, value_names
-from p2o.passes.deploy._options import entry_functions, require_known
-from p2o.passes.mutation.aliases import Aliases, packed_items, writes
+from p2o.passes.analysis.aliases import Aliases, packed_items, writes
+from p2o.passes.analysis.dataflow import Dataflow, assignment, reads, value_names
+from p2o.support.diagnostics import P2OError, UsageError
+from p2o.support.suggestions import require_known
 
 _SUPPRESSIONS = ("paddle.multiclass_nms3", "paddle.matrix_nms")
 _SUPPRESSION_OPERANDS = ("boxes", "scores", "rois_num")

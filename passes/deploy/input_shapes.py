@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -11,43 +10,29 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from p2o.diagnostics import P2OError, UsageError
 from p2o.dialects import functions
-from p2o.dialects.functions import Port
+from p2o.dialects.core.ssa import set_type
+from p2o.dialects.core.types import make_type, type_info
+from p2o.dialects.functions import Port, entry_functions
 from p2o.dialects.onnx import ConstantOp, OnnxOp
-from p2o.dialects.types import make_type, type_info
-from p2o.passes.deploy._options import entry_functions, require_known
-
-Axis = int | str | None
-"""A fixed size, the name of a dynamic one, or a dynamic one without a name."""
+from p2o.support import parsing
+from p2o.support.diagnostics import P2OError
+from p2o.support.records import Record, option
+from p2o.support.suggestions import require_known
 
 _OPTION = "--input-shape"
 
 
 @dataclass(frozen=True)
-class SetInputShapes(ModulePass):
+class SetInputShapes(Record, ModulePass):
     """Fixes, names or frees the axes of inputs: shapes="x=1,3,h,w"."""
 
     name = "set-input-shapes"
 
-    shapes: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        self.by_input()
-
-    def by_input(self) -> dict[str, list[Axis]]:
-        """The name is empty where it is left to mean the only input."""
-        shapes: dict[str, list[Axis]] = {}
-        for shape in self.shapes:
-            name, _, sizes = shape.rpartition("=")
-            if name in shapes:
-                raise UsageError(f"{_OPTION} has '{name}' twice; give it once")
-            sizes = sizes.strip("[]() ")
-            shapes[name] = [_axis(size.strip(), shape) for size in sizes.split(",")] if sizes else []
-        return shapes
+    shapes: parsing.Shapes = option({}, _OPTION, parsing.shapes)
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        shapes, entries = self.by_input(), entry_functions(op)
+        shapes, entries = self.shapes, entry_functions(op)
         names = list(dict.fromkeys(port.name for function in entries for port in functions.inputs(function)))
         if "" in shapes:
             if len(names) != 1 or len(shapes) > 1:
@@ -63,17 +48,7 @@ class SetInputShapes(ModulePass):
             functions.update_type(function)
 
 
-def _axis(text: str, shape: str) -> Axis:
-    if text in ("-1", "?", "None"):
-        return None
-    if re.fullmatch("0*[1-9][0-9]{0,17}", text):
-        return int(text)
-    if not text.isidentifier():
-        raise UsageError(f"{_OPTION} '{shape}' has the size '{text}'; give a positive number, a name, or -1 for any")
-    return text
-
-
-def _reshaped(function: FuncOp, port: Port, argument: SSAValue, axes: list[Axis]) -> Port:
+def _reshaped(function: FuncOp, port: Port, argument: SSAValue, axes: tuple[parsing.Axis, ...]) -> Port:
     info = type_info(argument.type)
     assert info is not None
     if info.dims is not None and len(info.dims) != len(axes):
@@ -82,7 +57,7 @@ def _reshaped(function: FuncOp, port: Port, argument: SSAValue, axes: list[Axis]
     dims = tuple(axis if isinstance(axis, int) else None for axis in axes)
     if any(old not in (None, new) for old, new in zip(info.dims or (), dims)):
         _forget_sizes(function)
-    argument._type = make_type(info.dtype, dims, info.containers)
+    set_type(argument, make_type(info.dtype, dims, info.containers))
     return port._replace(axis_names={index: axis for index, axis in enumerate(axes) if isinstance(axis, str)})
 
 
@@ -92,4 +67,4 @@ def _forget_sizes(function: FuncOp) -> None:
         if isinstance(op, OnnxOp) and not isinstance(op, ConstantOp):
             for value in (*op.results, *(argument for region in op.regions for argument in region.block.args)):
                 if (info := type_info(value.type)) and info.dims:
-                    value._type = make_type(info.dtype, (None,) * len(info.dims), info.containers)
+                    set_type(value, make_type(info.dtype, (None,) * len(info.dims), info.containers))

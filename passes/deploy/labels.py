@@ -2,35 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp
 from xdsl.passes import ModulePass
 
-from p2o.diagnostics import P2OError, UsageError
 from p2o.dialects import functions
-from p2o.dialects.attributes import str_attr
-from p2o.passes.deploy._options import entry_functions, parse_pairs, require_known
+from p2o.dialects.core.attributes import str_attr
+from p2o.dialects.functions import entry_functions
+from p2o.support.diagnostics import P2OError, UsageError
+from p2o.support.parsing import pairs, renamings
+from p2o.support.records import Record, option
+from p2o.support.suggestions import require_known
 
 
 @dataclass(frozen=True)
-class RenamePorts(ModulePass):
+class RenamePorts(Record, ModulePass):
     """Renames inputs and outputs, all at once: names="old=new"."""
 
     name = "rename-ports"
 
-    names: tuple[str, ...] = ()
+    names: Mapping[str, str] = option({}, "--rename", renamings)
 
     def __post_init__(self) -> None:
-        if "" in self.new_names().values():
+        if "" in self.names.values():
             raise UsageError("--rename takes OLD=NEW, and NEW can't be empty")
 
-    def new_names(self) -> dict[str, str]:
-        return parse_pairs(self.names, "--rename", "OLD=NEW")
-
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        new = self.new_names()
+        new = self.names
         ports = {
             function: (functions.inputs(function), functions.outputs(function)) for function in entry_functions(op)
         }
@@ -48,21 +49,15 @@ class RenamePorts(ModulePass):
 
 
 @dataclass(frozen=True)
-class SetMetadata(ModulePass):
+class SetMetadata(Record, ModulePass):
     """Adds to the model's metadata: entries="key=value". An empty value removes its key."""
 
     name = "set-metadata"
 
-    entries: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        self._pairs()
-
-    def _pairs(self) -> dict[str, str]:
-        return parse_pairs(self.entries, "--metadata", "KEY=VALUE")
+    entries: Mapping[str, str] = option({}, "--metadata", pairs)
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        old, given = op.attributes.pop(functions.METADATA, None), self._pairs()
+        old, given = op.attributes.pop(functions.METADATA, None), self.entries
         entries = {k: v for k, v in old.data.items() if k not in given} if isinstance(old, DictionaryAttr) else {}
         entries |= {key: str_attr(value) for key, value in given.items() if value}
         if entries:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from p2o.dialects.dtypes import INT64
+from p2o.dialects.core.dtypes import INT64
 from p2o.passes.builder import Builder, Value
 from p2o.passes.formulas.axes import along
 from p2o.passes.formulas.statistics import at_least_float32

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import FLOAT32, FLOAT64
+from p2o.dialects.core.dtypes import FLOAT32, FLOAT64
+from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Value
-from p2o.passes.builder.sizes import product
 from p2o.passes.formulas.axes import scale_and_shift
+from p2o.support.diagnostics import Refusal
 
 
 def at_least_float32(onnx: Builder, x: Value) -> Value:

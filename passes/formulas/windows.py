@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from p2o.diagnostics import Refusal
 from p2o.passes.builder import Builder, Dim, Value
+from p2o.support.diagnostics import Refusal
 
 
 class Window(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,20 +11,23 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from p2o.diagnostics import Diagnostic, P2OError, Refusal, UsageError, collected_warnings, warn
 from p2o.dialects import functions
-from p2o.dialects.attributes import i64_attr
-from p2o.dialects.dtypes import INT64
-from p2o.dialects.locations import describe_all
+from p2o.dialects.core.attributes import i64_attr
+from p2o.dialects.core.dtypes import INT64
+from p2o.dialects.core.locations import describe_all
+from p2o.dialects.core.ssa import operands_of
+from p2o.dialects.core.types import type_info
 from p2o.dialects.onnx import ConstantOp, StandardOp
 from p2o.dialects.onnx.forms import is_spelled_for
-from p2o.dialects.onnx.schema import DEFAULT_OPSET, MAX_OPSET, MIN_OPSET, VERSIONS
-from p2o.dialects.types import type_info
+from p2o.dialects.onnx.schema import MAX_OPSET, MIN_OPSET, VERSIONS
 from p2o.passes.builder import Node, Value
+from p2o.passes.legalize.legality import Legality, NeedsOpset
 from p2o.passes.legalize.registry import load_rules
-from p2o.passes.legalize.target import NeedsOpset, Target
 from p2o.passes.legalize.upgrade import UpgradeOnnx
-from p2o.passes.rewriter import Replacement, Rewriter
+from p2o.passes.rewriting.rewriter import Replacement, Rewriter
+from p2o.passes.targets import target_of
+from p2o.support.diagnostics import Diagnostic, P2OError, Refusal, UsageError, collected_warnings, warn
+from p2o.support.suggestions import did_you_mean
 
 _FIRST_WITHOUT_SIZES = 14
 """Below this opset, a Reshape is spelled far better if it is known which sizes are equal."""
@@ -47,37 +49,37 @@ class LegalizeOnnx(ModulePass):
 
     name = "legalize-onnx"
 
-    opset: int = DEFAULT_OPSET
+    opset: int | None = None
+    """Without one, the target's."""
     avoid_ops: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not MIN_OPSET <= self.opset <= MAX_OPSET:
+        if self.opset is not None and not MIN_OPSET <= self.opset <= MAX_OPSET:
             raise UsageError(f"opset {self.opset} is out of range; choose one from {MIN_OPSET} to {MAX_OPSET}")
         for name in self.avoid_ops:
             if name not in VERSIONS:
-                spellings = {known.lower(): known for known in VERSIONS}
-                close = difflib.get_close_matches(name.lower(), spellings, n=1)
-                hint = f"did you mean {spellings[close[0]]}?" if close else "spell it as ONNX does, like HardSigmoid"
+                hint = did_you_mean(name, VERSIONS, otherwise="spell it as ONNX does, like HardSigmoid")
                 raise UsageError(f"'{name}' is not an ONNX op, so it can't be avoided; {hint}")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         load_rules()
-        if functions.opset_of(op) not in (None, self.opset):
+        opset = self.opset or target_of(op).opset
+        if functions.opset_of(op) not in (None, opset):
             UpgradeOnnx().apply(ctx, op)
-        if failures := self._legalize(op, self.opset):
-            raise self._error(op, failures)
-        op.attributes[functions.OPSET] = i64_attr(self.opset)
+        if failures := self._legalize(op, opset):
+            raise self._error(op, opset, failures)
+        op.attributes[functions.OPSET] = i64_attr(opset)
 
     def _legalize(self, module: ModuleOp, opset: int) -> list[_Failure]:
-        target, failures = Target(opset, self.avoid_ops), list[_Failure]()
+        legality, failures = Legality(target_of(module), opset, self.avoid_ops), list[_Failure]()
         for function in functions.functions(module):
-            _Legalizer(function, target, failures).run()
+            _Legalizer(function, legality, failures).run()
         return [failure for failure in failures if failure.op.parent]
 
-    def _error(self, module: ModuleOp, failures: list[_Failure]) -> P2OError:
+    def _error(self, module: ModuleOp, opset: int, failures: list[_Failure]) -> P2OError:
         """The half-rewritten module means what it meant, so newer opsets are tried on copies of it."""
         needs: dict[object, tuple[StandardOp, int]] = {}
-        lowest = self.opset
+        lowest = opset
         while failures:
             if hopeless := [(op, str(refusal)) for op, refusal in failures if not isinstance(refusal, NeedsOpset)]:
                 return P2OError(*describe_all(hopeless))
@@ -87,7 +89,7 @@ class LegalizeOnnx(ModulePass):
                 lowest = max(lowest, refusal.opset)
             with collected_warnings():
                 failures = self._legalize(module.clone(), lowest)
-        advice = f"but the target is {self.opset}; pass --opset {lowest}"
+        advice = f"but the target is {opset}; pass --opset {lowest}"
         error = OpsetTooLow(
             *describe_all((op, f"needs opset {n} ({op.schema.name}), {advice}") for op, n in needs.values())
         )
@@ -101,7 +103,7 @@ def legalize_for_export(ctx: Context, module: ModuleOp) -> None:
     is_imported = functions.VERBATIM in module.attributes or (opset or 0) > MAX_OPSET
     if opset and is_imported and all(is_spelled_for(op, opset) for op in module.walk() if isinstance(op, StandardOp)):
         return
-    target = min(max(opset or DEFAULT_OPSET, MIN_OPSET), MAX_OPSET)
+    target = min(max(opset or target_of(module).opset, MIN_OPSET), MAX_OPSET)
     if opset and target != opset:
         warn(Diagnostic(f"a changed model can't keep opset {opset}, so it gets opset {target}"))
     LegalizeOnnx(target).apply(ctx, module)
@@ -119,15 +121,15 @@ def _inherit(value: Value, earlier: Value) -> None:
 class _Legalizer(Rewriter):
     """It steps over legal ops without inferring their sizes, except for those that may compute with sizes."""
 
-    def __init__(self, function: FuncOp, target: Target, failures: list[_Failure]) -> None:
+    def __init__(self, function: FuncOp, legality: Legality, failures: list[_Failure]) -> None:
         super().__init__(function)
-        self.target = target
+        self.legality = legality
         self.failures = failures
 
     def _visit(self, op: Operation) -> Operation | None:
         if self._may_step_over(op) if isinstance(op, StandardOp) else not op.regions:
             return None
-        for operand in op._operands:
+        for operand in operands_of(op):
             if isinstance(operand.owner, ConstantOp):
                 self.visit_constant(operand.owner)
             elif operand in self.onnx.values:
@@ -137,10 +139,10 @@ class _Legalizer(Rewriter):
         return super()._visit(op)
 
     def _may_step_over(self, op: StandardOp) -> bool:
-        if self.target.opset < _FIRST_WITHOUT_SIZES or op.regions or op.results[0] in self.onnx.values:
+        if self.legality.opset < _FIRST_WITHOUT_SIZES or op.regions or op.results[0] in self.onnx.values:
             return False
         info = type_info(op.results[0].type)
-        return info is not None and info.dtype is not INT64 and self.target.is_known_legal(op)
+        return info is not None and info.dtype is not INT64 and self.legality.is_known_legal(op)
 
     def _node(self, op: Operation) -> Node:
         built = [self.onnx.values.get(result) for result in op.results]
@@ -151,9 +153,9 @@ class _Legalizer(Rewriter):
         return node
 
     def replacement(self, node: Node) -> Replacement:
-        if not isinstance(node.op, StandardOp) or self.target.is_known_legal(node.op):
+        if not isinstance(node.op, StandardOp) or self.legality.is_known_legal(node.op):
             return None
-        replacement = self.target.replacement(self.onnx, node)
+        replacement = self.legality.replacement(self.onnx, node)
         for value, old in zip([replacement] if isinstance(replacement, Value) else replacement or (), node.outputs):
             if value is not None and value.producer and not value.is_used and old.ssa is not None:
                 _inherit(value, old)

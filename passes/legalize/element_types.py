@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from p2o.dialects.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, DType
+from p2o.dialects.core.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, DType
 from p2o.dialects.onnx import StandardOp
 from p2o.dialects.onnx.schema import Formal, Schema, schema_at, type_key
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.legalize.kernels import faulty_types, runnable_types
+from p2o.passes.legalize.kernels import faulty_types
 from p2o.passes.legalize.magnitudes import is_small
+from p2o.passes.targets import Target
+from p2o.passes.targets.profile import runnable_types
 
 _CARRIERS = (INT32, INT64, FLOAT32, FLOAT64)
 _INTEGER_BITS = {FLOAT32: 24, FLOAT64: 53}
@@ -19,7 +21,7 @@ _GROWING = ("Gemm", "MatMul", "Pow")
 """Small operands of these can have large results."""
 
 
-class Detour(NamedTuple):
+class TypePromotion(NamedTuple):
     op_type: str
     carriers: Mapping[int, DType]
     """The types to compute in, by place among the operands and then the results. Empty if the op is fine."""
@@ -52,12 +54,12 @@ def _formals(node: Node, own: Schema, form: Schema) -> Iterator[Formal | None]:
         yield form.output(index) if index < len(form.outputs) or form.outputs[-1].variadic else None
 
 
-def find_detour(node: Node, opset: int) -> Detour | None:
+def find_promotion(target: Target, node: Node, opset: int) -> TypePromotion | None:
     """How the op can run in `opset`, or None if it can't."""
     assert isinstance(node.op, StandardOp)
     name = node.op.schema.name
     form = schema_at(name, opset)
-    if form is None or (runnable := runnable_types(name, opset)) is None:
+    if form is None or (runnable := runnable_types(target, name, opset)) is None:
         return None
     groups: dict[tuple[str, int | None], dict[int, Value]] = {}  # What must have one type.
     for place, (formal, value) in enumerate(zip(_formals(node, node.op.schema, form), [*node.inputs, *node.outputs])):
@@ -65,7 +67,7 @@ def find_detour(node: Node, opset: int) -> Detour | None:
             groups.setdefault((formal.variable, place if formal.mixed else None), {})[place] = value
     carriers, lossy = dict[int, DType](), dict[DType, DType]()
     for (variable, _), members in groups.items():
-        allowed = runnable[variable] - faulty_types(name, node)
+        allowed = runnable[variable] - faulty_types(target, name, node)
         keys = {type_key(value.info) for value in members.values()}
         if len(keys) == 1 and keys <= allowed:
             continue
@@ -79,25 +81,25 @@ def find_detour(node: Node, opset: int) -> Detour | None:
         lossy |= {value.dtype: carrier for value in held if not _holds(carrier, value)}
     if any(dtype.is_float and not carrier.is_float for dtype, carrier in lossy.items()):
         return None
-    return Detour(name, carriers, lossy)
+    return TypePromotion(name, carriers, lossy)
 
 
-def take_detour(onnx: Builder, node: Node, detour: Detour) -> list[Value]:
-    for dtype, carrier in detour.lossy.items():
-        reason = f"ONNX Runtime has no {dtype} {detour.op_type}"
+def promote(onnx: Builder, node: Node, promotion: TypePromotion) -> list[Value]:
+    for dtype, carrier in promotion.lossy.items():
+        reason = f"ONNX Runtime has no {dtype} {promotion.op_type}"
         onnx.warn(f"is computed in {carrier}, which loses precision, because {reason}")
     inputs = [
-        value if value is None else onnx.cast(value, detour.carriers.get(place, value.dtype))
+        value if value is None else onnx.cast(value, promotion.carriers.get(place, value.dtype))
         for place, value in enumerate(node.inputs)
     ]
     like = [
-        Value(detour.carriers.get(place, value.dtype), value.dims, value.containers)
+        Value(promotion.carriers.get(place, value.dtype), value.dims, value.containers)
         for place, value in enumerate(node.outputs, len(inputs))
     ]
     attrs = dict(node.attrs)
     if "dtype" in attrs:
         attrs["dtype"] = like[0].dtype
     results = onnx.emit(node.name, *inputs, like=like, outputs=len(like), **attrs)
-    if detour.op_type == "ReduceMax" and node.output.dtype is BOOL:  # The maximum of nothing is negative.
+    if promotion.op_type == "ReduceMax" and node.output.dtype is BOOL:  # The maximum of nothing is negative.
         return [results[0] > 0]
     return [onnx.cast(result, value.dtype) for result, value in zip(results, node.outputs)]

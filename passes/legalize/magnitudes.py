@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from p2o.dialects.dtypes import INT64
+from p2o.dialects.core.dtypes import INT64
 from p2o.passes.builder import Value
 
 HALF_WORD = 1 << 32

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any, TypeVar
 
 from p2o.passes.builder import Builder, Node
-from p2o.passes.conversion.registry import import_submodules
-from p2o.passes.rewriter import Replacement, Rule
+from p2o.passes.rewriting.rewriter import Replacement, Rule
+from p2o.support.lazy import import_package
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -53,5 +53,5 @@ def decompose(onnx: Builder, node: Node) -> Replacement:
 
 @cache
 def load_rules() -> None:
-    import_submodules("p2o.passes.legalize.older_forms")
-    import_submodules("p2o.passes.legalize.decompositions")
+    import_package("p2o.passes.legalize.older_forms")
+    import_package("p2o.passes.legalize.decompositions")

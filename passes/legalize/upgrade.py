@@ -11,17 +11,17 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from p2o.diagnostics import P2OError, Refusal
 from p2o.dialects import functions
-from p2o.dialects.dtypes import FLOAT32
-from p2o.dialects.locations import describe
+from p2o.dialects.core.dtypes import FLOAT32
+from p2o.dialects.core.locations import describe
 from p2o.dialects.onnx import StandardOp
 from p2o.dialects.onnx.forms import op_name
+from p2o.dialects.onnx.inference.shapes import REDUCTIONS
 from p2o.dialects.onnx.schema import MIN_OPSET, schema
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.builder.inference.shapes import REDUCTIONS
 from p2o.passes.formulas.axes import along
-from p2o.passes.rewriter import Replacement, Rewriter
+from p2o.passes.rewriting.rewriter import Replacement, Rewriter
+from p2o.support.diagnostics import P2OError, Refusal
 
 _AS_OPERANDS = {
     **dict.fromkeys([*REDUCTIONS, "Squeeze", "Unsqueeze"], ("axes",)),

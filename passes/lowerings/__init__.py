@@ -1,1 +1,1 @@
-"""The lowerings, a file for each family of ops. Every file here is imported for what it registers."""
+"""The lowerings, a folder for each family of ops. Every file here is imported for what it registers."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from p2o.diagnostics import Refusal
 from p2o.passes.builder import Builder, Dim, Value
+from p2o.support.diagnostics import Refusal
 
 Ints = Value | list[Value]
 """An operand that Paddle takes either as an integer vector or as a tuple of scalars."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from p2o.dialects.dtypes import FLOAT32, INT32, DType
+from p2o.dialects.core.dtypes import FLOAT32, INT32, DType
 from p2o.passes.builder import Builder, Value
 
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from p2o.dialects.dtypes import FLOAT32, Array
+from p2o.dialects.core.dtypes import FLOAT32, Array
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.optimize.rule_set import (
+from p2o.passes.rewriting.rewriter import set_operands
+from p2o.passes.rewriting.rule_set import (
     RuleSet,
     follows_convolution,
     may_reassociate,
@@ -16,7 +17,6 @@ from p2o.passes.optimize.rule_set import (
     only_use_of,
     user_names,
 )
-from p2o.passes.rewriter import set_operands
 
 RULES = RuleSet()
 
@@ -235,7 +235,7 @@ def _along_channels(onnx: Builder, vector: Array, like: Value, axis: int) -> Val
     return onnx.constant(vector.reshape(-1, *[1] * (like.rank - 1 - like.axis(axis))), like.dtype)
 
 
-@RULES.on("Add", "Sub")
+@RULES.on("Add", "Sub", when="blocked_layout")
 def shift_between_convolutions(onnx: Builder, node: Node) -> Value | None:
     """A batch norm scales and shifts in one pass, and runtimes keep it in the convolutions' blocked memory layout."""
     y = node.output

@@ -11,11 +11,12 @@ from xdsl.ir import Block
 from xdsl.passes import ModulePass
 
 from p2o.dialects import functions
+from p2o.dialects.core.ssa import operands_of
 from p2o.dialects.onnx import RANDOM_OPS, ConstantOp, StandardOp
 from p2o.dialects.weights import Dense, identity
 from p2o.passes.builder import Node
 from p2o.passes.optimize.constants import cost_of
-from p2o.passes.rewriter import Replacement, Rewriter, Rules, erase_dead_ops
+from p2o.passes.rewriting.rewriter import Replacement, Rewriter, Rules, erase_dead_ops
 
 
 @dataclass(frozen=True)
@@ -81,4 +82,4 @@ def _key(node: Node) -> object:
     if result._elements is not None and None not in result._elements:
         return result.dtype, result.dims, result._elements
     present = tuple([value.ssa is not None for value in node.outputs])
-    return node.name, node.op._operands, repr(node.attrs), present
+    return node.name, operands_of(node.op), repr(node.attrs), present

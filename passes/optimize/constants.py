@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from p2o.passes.builder import Builder, Node, Size, Value
-from p2o.passes.optimize.rule_set import RuleSet
+from p2o.passes.rewriting.rule_set import RuleSet
 
 RULES = RuleSet()
 

@@ -10,8 +10,8 @@ from p2o.dialects.functions import terminator
 from p2o.dialects.onnx import ConstantOp
 from p2o.dialects.weights import identity
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.optimize.rule_set import RuleSet
-from p2o.passes.rewriter import erase_dead_ops
+from p2o.passes.rewriting.rewriter import erase_dead_ops
+from p2o.passes.rewriting.rule_set import RuleSet
 
 RULES = RuleSet()
 

@@ -11,13 +11,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from p2o.dialects import functions
-from p2o.dialects.onnx.schema import DEFAULT_OPSET
 from p2o.passes.optimize import affine, constants, control_flow, fusions, layers, no_ops, parts, reshapes, transposes
 from p2o.passes.optimize.common_ops import MergingRewriter
 from p2o.passes.optimize.duplicate_weights import MergeDuplicateWeights
 from p2o.passes.optimize.loop_invariants import hoist_invariants
-from p2o.passes.optimize.rule_set import RuleSet, merged
-from p2o.passes.rewriter import rewrite
+from p2o.passes.rewriting.rewriter import rewrite
+from p2o.passes.rewriting.rule_set import RuleSet, merged
+from p2o.passes.targets import target_of
 
 _SIMPLIFICATIONS = (no_ops.RULES, reshapes.RULES, parts.RULES, transposes.RULES, control_flow.RULES)
 
@@ -27,7 +27,7 @@ class _RulePass(ModulePass):
     rule_sets: ClassVar[Sequence[RuleSet]]
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        rewrite(op, merged(self.rule_sets))
+        rewrite(op, merged(self.rule_sets, target_of(op)))
 
 
 class InferShapes(_RulePass):
@@ -60,10 +60,11 @@ class FuseOnnx(ModulePass):
 
     name = "fuse-onnx"
 
-    opset: int = DEFAULT_OPSET
+    opset: int | None = None
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        rewrite(op, merged(fusions.rule_sets(self.opset)))
+        target = target_of(op)
+        rewrite(op, merged(fusions.rule_sets(self.opset or target.opset), target))
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,14 @@ class OptimizeOnnx(ModulePass):
 
     name = "optimize-onnx"
 
-    opset: int = DEFAULT_OPSET
+    opset: int | None = None
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        rule_sets = [constants.RULES, *_SIMPLIFICATIONS, affine.RULES, layers.RULES, *fusions.rule_sets(self.opset)]
+        target = target_of(op)
+        fusing = fusions.rule_sets(self.opset or target.opset)
+        rules = merged([constants.RULES, *_SIMPLIFICATIONS, affine.RULES, layers.RULES, *fusing], target)
         for function in functions.functions(op):
-            MergingRewriter(function, merged(rule_sets)).run()
+            MergingRewriter(function, rules).run()
             if hoist_invariants(function):
-                MergingRewriter(function, merged(rule_sets)).run()
+                MergingRewriter(function, rules).run()
         MergeDuplicateWeights().apply(ctx, op)

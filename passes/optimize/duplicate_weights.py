@@ -11,10 +11,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from p2o.dialects import functions
-from p2o.dialects.dtypes import STRING
+from p2o.dialects.core.dtypes import STRING
 from p2o.dialects.onnx import ConstantOp
 from p2o.dialects.weights import Dense, Derived, Stored, Tensor, byte_size
-from p2o.passes.rewriter import erase_if_dead
+from p2o.passes.rewriting.rewriter import erase_if_dead
 
 _GLANCE = 256
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 
-from p2o.dialects.dtypes import FLOAT32
+from p2o.dialects.core.dtypes import FLOAT32
+from p2o.dialects.onnx.inference.shapes import broadcast
+from p2o.dialects.onnx.inference.sizes import Size
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.builder.inference.shapes import broadcast
-from p2o.passes.builder.sizes import Size
-from p2o.passes.optimize.rule_set import RuleSet, either_order, follows_convolution, may_reassociate, only_use_of
 from p2o.passes.optimize.transposes import permutation
+from p2o.passes.rewriting.rule_set import RuleSet, either_order, follows_convolution, may_reassociate, only_use_of
 
 # Legalization spells these out again for older opsets, in the forms that ONNX Runtime fuses.
 _ALWAYS = RuleSet()
@@ -107,7 +107,7 @@ def _is_gelu_cubic(value: Value, x: Value) -> bool:
     return bool(addition and any(a is x and _is_power(b, x, 3, 0.044715) for a, b in either_order(addition)))
 
 
-@_ALWAYS.on("ReduceMean")
+@_ALWAYS.on("ReduceMean", when="blocked_layout")
 def global_pool(onnx: Builder, node: Node) -> Value | None:
     """Runtimes keep a pool in the memory layout of the convolutions around it."""
     x, axes = node[0], None if node.optional(1) is None else node[1].ints

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from p2o.dialects.onnx.inference.movement import FAR, slice_steps
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.builder.inference.movement import FAR, slice_steps
-from p2o.passes.optimize.rule_set import RuleSet, either_order, may_reassociate, only_use_of
+from p2o.passes.rewriting.rule_set import RuleSet, either_order, may_reassociate, only_use_of
 
 RULES = RuleSet()
 

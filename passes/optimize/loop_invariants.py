@@ -9,8 +9,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
+from p2o.dialects.core.types import type_info
 from p2o.dialects.onnx import RANDOM_OPS, ConstantOp, NoValueOp, StandardOp
-from p2o.dialects.types import type_info
 
 # These can fail on some data, and a loop that makes no trip may be what guards them.
 _PARTIAL = ("Gather", "Scatter", "Arg", "Sequence", "ConcatFrom", "Optional", "TopK", "Squeeze", "ReduceM")

@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
-from p2o.dialects.dtypes import BFLOAT16, BOOL, FLOAT16, FLOAT32, FLOAT64, DType
+from p2o.dialects.core.dtypes import BFLOAT16, BOOL, FLOAT16, FLOAT32, FLOAT64, DType
+from p2o.dialects.onnx.inference.movement import slice_steps
+from p2o.dialects.onnx.inference.shapes import broadcast
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.builder.inference.movement import slice_steps
-from p2o.passes.builder.inference.shapes import broadcast
-from p2o.passes.optimize.rule_set import RuleSet, either_order, is_all, only_use_of
+from p2o.passes.rewriting.rule_set import RuleSet, either_order, is_all, only_use_of
 
 RULES = RuleSet()
 

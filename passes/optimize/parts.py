@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.optimize.reshapes import RESHAPES, reshaped
-from p2o.passes.optimize.rule_set import RuleSet, only_use_of, user_names
+from p2o.passes.rewriting.rule_set import RuleSet, only_use_of, user_names
 
 RULES = RuleSet()
 

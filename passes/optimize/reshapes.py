@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from p2o.dialects.onnx.inference.movement import slice_steps
+from p2o.dialects.onnx.inference.shapes import REDUCTIONS
 from p2o.passes.builder import Builder, Node, Size, Value
 from p2o.passes.builder.builder import constant_target
-from p2o.passes.builder.inference.movement import slice_steps
-from p2o.passes.builder.inference.shapes import REDUCTIONS
-from p2o.passes.optimize.rule_set import RuleSet, only_use_of
+from p2o.passes.rewriting.rule_set import RuleSet, only_use_of
 
 RULES = RuleSet()
 

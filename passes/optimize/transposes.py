@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from p2o.dialects.onnx.inference.shapes import BROADCASTING, UNARY
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.builder.inference.shapes import BROADCASTING, UNARY
-from p2o.passes.optimize.rule_set import RuleSet, user_names
+from p2o.passes.rewriting.rule_set import RuleSet, user_names
 
 RULES = RuleSet()
 

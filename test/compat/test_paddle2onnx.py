@@ -5,10 +5,10 @@ import paddle
 import pytest
 
 import p2o
-from model_files import EXAMPLE, converted
 from p2o.compat import paddle2onnx
 from p2o.tools import convert
 from support import assert_same, normal, run_command, run_onnx, run_paddle, save_model
+from support.model_files import EXAMPLE, converted
 
 PROGRAM, PARAMS = "inference.json", "inference.pdiparams"
 FEED = {"x": normal(2, 3)}

@@ -8,10 +8,10 @@ import onnx
 import paddle
 
 from consistency.table import Bfloat16
-from p2o.diagnostics import P2OError
 from p2o.dialects.onnx.schema import DEFAULT_OPSET, MIN_OPSET, schema_at
+from p2o.formats.model import import_model
 from p2o.passes.legalize.driver import OpsetTooLow
-from p2o.readers.model import import_model
+from p2o.support.diagnostics import P2OError
 from support import TOLERANCES, assert_same, forget_earlier_programs, op_types, run_onnx, run_paddle, to_onnx
 
 

@@ -6,7 +6,7 @@ import re
 from consistency.harness import check_row
 from consistency.table import OPSETS, rows
 from p2o.dialects.onnx.schema import DEFAULT_OPSET
-from p2o.passes.operator_table import read_support
+from p2o.passes.conversion.operator_table import read_support
 
 SUPPORT = read_support()
 

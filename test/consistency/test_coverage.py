@@ -2,8 +2,8 @@ import re
 from pathlib import Path
 
 from consistency import table
+from p2o.passes.conversion.operator_table import format_table, read_support
 from p2o.passes.conversion.registry import load_lowerings
-from p2o.passes.operator_table import format_table, read_support
 from support import run_command
 
 ROOT = Path(__file__).parents[2]
@@ -16,7 +16,7 @@ def built_in_lowerings():
 
 
 def test_each_lowering_has_a_lit_test():
-    text = "".join(file.read_text("utf-8") for file in ROOT.glob("test/passes/lowerings/*.mlir"))
+    text = "".join(file.read_text("utf-8") for file in ROOT.glob("test/passes/lowerings/*/*.mlir"))
     assert not built_in_lowerings() - set(re.findall(r'"paddle\.(\w+?)_?"', text))
 
 

@@ -5,8 +5,8 @@ import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
 
-from onnx_models import floats, imported, op_types, parse, round_trip, run
 from p2o.tools import opt, translate
+from support.onnx_models import floats, imported, op_types, parse, round_trip, run
 
 CASES = {
     "gemm of a batch": (29, "(float[2, 3, 4] x, float[3, 5] w) => (float[2, 4, 5] y) { y = Gemm<transA = 1>(x, w) }"),

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from p2o import P2OError
+from p2o.comparison import Tolerance
 from p2o.regress.detections import read_compare_config
 from p2o.regress.fields import Field
-from p2o.verify.comparison import Tolerance
 
 ROWS = np.float32([[0, 0.9, 10], [1, 0.8, 20], [0, 0.7, 30]])
 MASKS = np.arange(12).reshape(3, 2, 2)

@@ -8,12 +8,12 @@ import numpy as np
 import onnx
 import paddle
 import pytest
-from faults import deep_model, replace_lowering, wrong_hardswish_plugin
 
 from p2o.regress import DiffOptions, checks, diff, read_manifest, render_page
 from p2o.runtime.tensors import Spec
 from p2o.tools.regress import main
 from support import normal, run_paddle, save_model
+from support.faults import deep_model, replace_lowering, wrong_hardswish_plugin
 
 ENTRY = {"name": "a", "model_dir": "a"}
 

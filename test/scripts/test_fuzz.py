@@ -3,8 +3,8 @@
 import runpy
 from pathlib import Path
 
-from model_files import copy_example
 from support import normal, save_model
+from support.model_files import copy_example
 
 fuzz = runpy.run_path(Path(__file__).parents[2] / "scripts" / "fuzz.py")["fuzz"]
 

@@ -7,15 +7,15 @@ import numpy as np
 import onnx
 import pytest
 
-from model_files import EXAMPLE, converted, starting_with
 from p2o.tools import convert
 from support import normal, run_command
+from support.model_files import EXAMPLE, converted, starting_with
 
 FILES = EXAMPLE / "inference.json", EXAMPLE / "inference.pdiparams"
 
 
 def test_the_summary_and_what_a_plain_run_does_without(tmp_path):
-    unneeded = ["paddle", "onnx", "onnxruntime", "yaml", "tqdm", "tarfile", "p2o.runtime", "p2o.passes.deploy.fp16"]
+    unneeded = ["paddle", "onnx", "onnxruntime", "yaml", "tqdm", "tarfile", "p2o.runtime", "p2o.passes.precision.fp16"]
     environment = starting_with(f"import sys; sys.modules.update(dict.fromkeys({unneeded}))", tmp_path / "site")
     run = run_command("p2o", *FILES, "新 folder/a.onnx", cwd=tmp_path, env=environment)
     assert (run.returncode, run.stderr) == (0, "")
@@ -101,7 +101,7 @@ def test_an_existing_output_keeps_its_mode_and_its_links(tmp_path):
 )
 def test_progress_shows_on_a_terminal_for_long_work(tmp_path, capsys, monkeypatch, is_terminal, patience, flags, shown):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
-    monkeypatch.setattr("p2o.tools._progress._PATIENCE_SECONDS", patience)
+    monkeypatch.setattr("p2o.tools._cli.progress._PATIENCE_SECONDS", patience)
     assert convert.main([str(EXAMPLE), "-o", str(tmp_path / "a.onnx"), *flags]) == 0
     printed = capsys.readouterr().err
     assert ("convert: " in printed and "write: " in printed) if shown else printed == ""

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
-from model_files import copy_example, editing, ops_of, starting_with
 from support import run_command
+from support.model_files import copy_example, editing, ops_of, starting_with
 
 PROGRAM, PARAMS, OUTPUT = "inference.json", "inference.pdiparams", "out.onnx"
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 1312\n"

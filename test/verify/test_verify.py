@@ -1,11 +1,11 @@
 import numpy as np
 import paddle
 import pytest
-from faults import break_batch_norm_folding, deep_model, replace_lowering, wrong_hardswish
 
 from p2o.passes.conversion.registry import load_lowerings
 from p2o.tools.convert import main
 from support import normal, save_model
+from support.faults import break_batch_norm_folding, deep_model, replace_lowering, wrong_hardswish
 
 
 @pytest.fixture

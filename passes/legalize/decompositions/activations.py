@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from p2o.dialects.dtypes import FLOAT64
+from p2o.dialects.core.dtypes import FLOAT64
 from p2o.passes.builder import Builder, Value
 from p2o.passes.formulas.statistics import at_least_float32
 from p2o.passes.legalize.registry import decomposes

@@ -6,11 +6,11 @@ import functools
 import math
 from typing import Any
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import FLOAT32, FLOAT64, INT64
+from p2o.dialects.core.dtypes import FLOAT32, FLOAT64, INT64
 from p2o.passes.builder import Builder, Value
 from p2o.passes.formulas.statistics import at_least_float32
 from p2o.passes.legalize.registry import decomposes
+from p2o.support.diagnostics import Refusal
 
 
 @decomposes("Identity")

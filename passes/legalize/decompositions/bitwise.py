@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from p2o.dialects.dtypes import INT32, INT64
+from p2o.dialects.core.dtypes import INT32, INT64
 from p2o.passes.builder import Builder, Value
 from p2o.passes.legalize.registry import decomposes
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import INT64
+from p2o.dialects.core.dtypes import INT64
+from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Dim, Value
-from p2o.passes.builder.sizes import product
 from p2o.passes.formulas.axes import scale_and_shift
 from p2o.passes.formulas.windows import Window, gather_taps, pad_spatial, patches, slide
 from p2o.passes.legalize.registry import decomposes
+from p2o.support.diagnostics import Refusal
 
 
 def _windows(x: Value, kernel: Sequence[Dim], attrs: dict[str, Any]) -> list[Window]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from p2o.dialects.onnx.inference.shapes import broadcast
+from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Dim, Value
-from p2o.passes.builder.inference.shapes import broadcast
-from p2o.passes.builder.sizes import product
 from p2o.passes.legalize.registry import decomposes
 
 Label = str | int

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import BY_CODE, FLOAT32, FLOAT64, INT64
+from p2o.dialects.core.dtypes import BY_CODE, FLOAT32, FLOAT64, INT64
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.formulas.fourier import dft_by_matrix
 from p2o.passes.legalize.registry import decomposes, older_form
+from p2o.support.diagnostics import Refusal
 
 
 def _constant_axis(x: Value, axis: Value | None) -> int:

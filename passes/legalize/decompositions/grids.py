@@ -6,9 +6,9 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from p2o.dialects.dtypes import INT64
+from p2o.dialects.core.dtypes import INT64
+from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Dim, Value
-from p2o.passes.builder.sizes import product
 from p2o.passes.formulas.axes import along
 from p2o.passes.formulas.resampling import clamp, taps
 from p2o.passes.formulas.statistics import at_least_float32

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from p2o.dialects.dtypes import BY_CODE
+from p2o.dialects.core.dtypes import BY_CODE
 from p2o.passes.builder import Builder, Value
 from p2o.passes.formulas.statistics import at_least_float32, normalize_groups, root_mean_square
 from p2o.passes.legalize.registry import decomposes

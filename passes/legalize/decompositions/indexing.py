@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import BOOL, INT64
+from p2o.dialects.core.dtypes import BOOL, INT64
+from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.builder.control_flow import Trip
-from p2o.passes.builder.sizes import product
 from p2o.passes.formulas.axes import flat, positions
 from p2o.passes.legalize.registry import decomposes
+from p2o.support.diagnostics import Refusal
 
 
 def _from_front(onnx: Builder, indices: Value, sizes: Value) -> Value:

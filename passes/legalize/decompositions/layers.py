@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import BOOL, BY_CODE
+from p2o.dialects.core.dtypes import BOOL, BY_CODE
 from p2o.passes.builder import Builder, Value
 from p2o.passes.formulas.axes import along
 from p2o.passes.formulas.statistics import at_least_float32
 from p2o.passes.legalize.registry import decomposes
+from p2o.support.diagnostics import Refusal
 
 
 def _standardized(onnx: Builder, x: Value, first_axis: int, epsilon: float) -> tuple[Value, Value, Value]:

@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import BOOL, FLOAT64, INT64
+from p2o.dialects.core.dtypes import BOOL, FLOAT64, INT64
 from p2o.passes.builder import Builder, Value
 from p2o.passes.formulas.statistics import at_least_float32
 from p2o.passes.legalize.magnitudes import HALF_WORD, halves
 from p2o.passes.legalize.registry import decomposes
+from p2o.support.diagnostics import Refusal
 
 
 def _is_number(x: Value) -> Value:

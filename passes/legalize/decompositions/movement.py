@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import BOOL, INT64
+from p2o.dialects.core.dtypes import BOOL, INT64
+from p2o.dialects.onnx.inference.sizes import product
 from p2o.dialects.weights import to_tensor
+from p2o.dialects.weights.evaluation import slice_range
 from p2o.passes.builder import Builder, Dim, Value
-from p2o.passes.builder.evaluation import slice_range
-from p2o.passes.builder.sizes import product
 from p2o.passes.formulas.axes import resized
 from p2o.passes.legalize.registry import decomposes
+from p2o.support.diagnostics import Refusal
 
 
 @decomposes("ConstantOfShape")

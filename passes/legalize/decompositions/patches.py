@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from p2o.diagnostics import Refusal
 from p2o.passes.builder import Builder, Value
 from p2o.passes.formulas.axes import gather_or_fill
 from p2o.passes.legalize.registry import decomposes
+from p2o.support.diagnostics import Refusal
 
 Ints = tuple[int, ...]
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import BY_CODE, FLOAT32, UINT8, DType
+from p2o.dialects.core.dtypes import BY_CODE, FLOAT32, UINT8, DType
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.formulas.axes import along
 from p2o.passes.legalize.registry import decomposes, older_form
+from p2o.support.diagnostics import Refusal
 
 
 def _spread(onnx: Builder, parameter: Value, x: Value, dtype: DType, attrs: dict[str, Any]) -> Value:

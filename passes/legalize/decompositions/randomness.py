@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from p2o.dialects.dtypes import BY_CODE, FLOAT32, FLOAT64, DType
+from p2o.dialects.core.dtypes import BY_CODE, FLOAT32, FLOAT64, DType
 from p2o.passes.builder import Builder, Value
 from p2o.passes.legalize.registry import decomposes
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import INT64
+from p2o.dialects.core.dtypes import INT64
+from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Value
 from p2o.passes.builder.control_flow import Trip
-from p2o.passes.builder.sizes import product
 from p2o.passes.formulas.statistics import at_least_float32
 from p2o.passes.legalize.magnitudes import HALF_WORD, halves, is_small
 from p2o.passes.legalize.registry import decomposes
+from p2o.support.diagnostics import Refusal
 
 
 def _axes(x: Value, axes: Value | None, noop_with_empty_axes: int) -> list[int]:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import INT64
+from p2o.dialects.core.dtypes import INT64
 from p2o.passes.builder import Builder, Dim, Node, Value
 from p2o.passes.builder.control_flow import Trip
 from p2o.passes.formulas.rounding import round_half_away
 from p2o.passes.legalize.registry import decomposes, older_form
+from p2o.support.diagnostics import Refusal
 
 
 def _averaging(onnx: Builder, start: Value, side: Value, bins: int, ratio: int, size: Dim) -> tuple[Value, Value]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import FLOAT32, INT64
+from p2o.dialects.core.dtypes import FLOAT32, INT64
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.formulas.resampling import interpolate, pick
 from p2o.passes.legalize.registry import decomposes
+from p2o.support.diagnostics import Refusal
 
 
 def _changed_axes(

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from p2o.diagnostics import Refusal
 from p2o.passes.builder import Builder, Node, Value
+from p2o.support.diagnostics import Refusal
 
 
 def respell(onnx: Builder, node: Node, name: str, /, *operands: Any, **attrs: Any) -> list[Value]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from p2o.diagnostics import Refusal
 from p2o.dialects import functions
-from p2o.dialects.types import type_info
+from p2o.dialects.core.types import type_info
 from p2o.passes.builder import Builder, Node
 from p2o.passes.legalize.registry import older_form
+from p2o.support.diagnostics import Refusal
 
 
 @older_form("If", before=11)

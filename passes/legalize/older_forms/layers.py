@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from p2o.diagnostics import Refusal
+from p2o.dialects.onnx.inference.shapes import SHAPE_RULES
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.builder.inference.shapes import SHAPE_RULES
 from p2o.passes.legalize.older_forms._spelling import number, respell, with_attributes
 from p2o.passes.legalize.registry import older_form
 from p2o.passes.legalize.upgrade import OLD_HAMMING_COEFFICIENTS
-from p2o.passes.rewriter import Replacement
+from p2o.passes.rewriting.rewriter import Replacement
+from p2o.support.diagnostics import Refusal
 
 
 @older_form("Max", "Mean", "Min", "Sum", before=8)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import INT64
+from p2o.dialects.core.dtypes import INT64
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.builder.builder import END
 from p2o.passes.legalize.older_forms._spelling import from_front, ints, number, respell
 from p2o.passes.legalize.registry import older_form
-from p2o.passes.rewriter import Replacement
+from p2o.passes.rewriting.rewriter import Replacement
+from p2o.support.diagnostics import Refusal
 
 
 def _reshaped_at_run_time(onnx: Builder, node: Node) -> Value:

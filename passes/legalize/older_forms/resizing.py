@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from p2o.diagnostics import Refusal
-from p2o.dialects.dtypes import FLOAT32
+from p2o.dialects.core.dtypes import FLOAT32
 from p2o.passes.builder import Builder, Node
 from p2o.passes.legalize.older_forms._spelling import respell
 from p2o.passes.legalize.registry import older_form
-from p2o.passes.rewriter import Replacement
+from p2o.passes.rewriting.rewriter import Replacement
+from p2o.support.diagnostics import Refusal
 
 _SINCE_18 = {"antialias": 0, "keep_aspect_ratio_policy": "stretch", "axes": None}
 

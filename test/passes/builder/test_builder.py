@@ -6,19 +6,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from xdsl.ir import Block
 
-from p2o.diagnostics import Refusal
 from p2o.dialects.context import make_context
-from p2o.dialects.dtypes import FLOAT32, INT8, INT64
+from p2o.dialects.core.dtypes import FLOAT32, INT8, INT64
+from p2o.dialects.core.types import make_type
 from p2o.dialects.functions import Port, make_module
 from p2o.dialects.onnx import ReturnOp
-from p2o.dialects.types import make_type
+from p2o.dialects.onnx.inference.sizes import exact_quotient, unknown
+from p2o.formats.mlir.reader import parse_mlir
+from p2o.formats.mlir.writer import to_text
+from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.builder import Builder, Value
 from p2o.passes.builder.control_flow import Trip
-from p2o.passes.builder.sizes import exact_quotient, unknown
 from p2o.passes.pipeline import PaddleToOnnxPipeline
-from p2o.readers.mlir import parse_mlir
-from p2o.writers.mlir import to_text
-from p2o.writers.onnx import write_onnx
+from p2o.support.diagnostics import Refusal
 from support import normal, run_onnx
 
 

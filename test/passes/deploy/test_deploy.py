@@ -8,13 +8,13 @@ import paddle.nn.functional as F
 import pytest
 from paddle import nn
 
-from model_files import converted, refusal
 from p2o.dialects.context import make_context
 from p2o.dialects.onnx import ConstantOp
 from p2o.dialects.weights import Derived
+from p2o.formats.model import import_model
 from p2o.passes.pipeline import PaddleToOnnxPipeline
-from p2o.readers.model import import_model
 from support import assert_same, normal, op_types, run_onnx, run_paddle, save_model
+from support.model_files import converted, refusal
 
 FEED = {"x": normal(2, 3, 8, 12)}
 HALF_TOLERANCE = (2e-2, 2e-2)

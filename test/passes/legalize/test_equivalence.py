@@ -10,21 +10,21 @@ from onnx.reference import ReferenceEvaluator
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block
 
-from p2o.diagnostics import P2OError, collected_warnings
 from p2o.dialects import functions
-from p2o.dialects.attributes import i64_attr
 from p2o.dialects.context import make_context
-from p2o.dialects.dtypes import BFLOAT16, BY_NUMPY, FLOAT32
+from p2o.dialects.core.attributes import i64_attr
+from p2o.dialects.core.dtypes import BFLOAT16, BY_NUMPY, FLOAT32
+from p2o.dialects.core.types import make_type
 from p2o.dialects.onnx import ReturnOp
 from p2o.dialects.onnx.schema import MAX_OPSET, MIN_OPSET, schema_at
-from p2o.dialects.types import make_type
-from p2o.passes.axis_names import NameAxes
+from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.builder import Builder, Value
+from p2o.passes.deploy.axis_names import NameAxes
 from p2o.passes.legalize.driver import LegalizeOnnx, OpsetTooLow
 from p2o.passes.legalize.registry import DECOMPOSITIONS, load_rules
 from p2o.passes.legalize.upgrade import UpgradeOnnx
 from p2o.passes.optimize.driver import OptimizeOnnx
-from p2o.writers.onnx import write_onnx
+from p2o.support.diagnostics import P2OError, collected_warnings
 from support import assert_same, normal, op_types, run_onnx
 
 A = np.array

@@ -1,0 +1,1 @@
+"""The types, attributes and locations that all dialects share."""

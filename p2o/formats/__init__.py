@@ -1,0 +1,1 @@
+"""The file formats that p2o reads and writes."""

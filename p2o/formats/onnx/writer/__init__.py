@@ -1,0 +1,1 @@
+"""Exports the onnx dialect as an ONNX file."""

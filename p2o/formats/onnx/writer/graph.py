@@ -1,0 +1,201 @@
+"""Encodes a function as an ONNX graph, all but the bytes of its weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from p2o.dialects import functions
+from p2o.dialects.core.attributes import str_attr, to_python
+from p2o.dialects.core.locations import describe
+from p2o.dialects.core.ssa import operands_of
+from p2o.dialects.core.types import type_info
+from p2o.dialects.naming import Names
+from p2o.dialects.onnx import ConstantOp, CustomOp, NoValueOp, StandardOp
+from p2o.dialects.onnx.schema import schema_at, type_key
+from p2o.dialects.weights import Tensor, byte_size, tensor_attr, to_tensor
+from p2o.formats.onnx.writer.values import attribute_proto, graph_attribute, tensor_proto, value_info
+from p2o.formats.protobuf import message, string
+from p2o.support.diagnostics import P2OError
+
+LARGEST_INLINE = 1024
+"""Shape inference reads a tensor up to this size only if it is inline, and in the graph that uses it."""
+
+_NOT_EXPORTED = CustomOp.RESERVED | {"inputs_for_infer", "output_element_type", "shape_infer_pattern"}
+"""The last three are hints to onnx-mlir's inference."""
+
+
+def _node(op_type: str, name: str, inputs: Sequence[str], outputs: Sequence[str], *rest: bytes) -> bytes:
+    names = [*[string(1, value) for value in inputs], *[string(2, value) for value in outputs]]
+    return b"".join([*names, string(3, name), string(4, op_type), *rest])
+
+
+def _present(names: Iterable[str]) -> list[str]:
+    kept = list(names)
+    while kept and not kept[-1]:
+        kept.pop()
+    return kept
+
+
+class GraphEncoder:
+    def __init__(self, function: FuncOp, opset: int) -> None:
+        self.function = function
+        self.opset = opset
+        self.names = Names(function)
+        self.initializers: dict[str, Tensor] = {}
+        """Those of the main graph. The caller streams them."""
+        self.custom_ops: dict[tuple[str, str], int] = {}
+        """The version of each custom op, by domain and name."""
+        self.node_count = 0
+        self._local: dict[SSAValue, tuple[str, Tensor]] | None = None
+        self._value_infos: list[bytes] = []
+
+    def graph(self) -> bytes:
+        """The main GraphProto, without its initializers."""
+        function, names = self.function, self.names
+        body = function.body.block
+        nodes = self._nodes(body, names.outputs)
+        inputs = list(zip(body.args, functions.inputs(function)))
+        for value, port in inputs:
+            if port.default is not None and (default := to_tensor(port.default)):
+                self.initializers[names.values[value]] = default
+        outputs = zip(names.outputs, functions.returned(function), functions.outputs(function))
+        return b"".join(
+            [
+                *[message(1, node) for node in nodes],
+                string(2, function.sym_name.data),
+                *[value_info(11, names.values[value], value.type, port.axis_names) for value, port in inputs],
+                *[value_info(12, name, value.type, port.axis_names) for name, value, port in outputs],
+                *self._value_infos,
+            ]
+        )
+
+    def function_body(self) -> bytes:
+        """The inputs, outputs and nodes of a FunctionProto, which has no initializers."""
+        body = self.function.body.block
+        nodes = self._nodes(body, self.names.outputs)
+        constants = [
+            _node("Constant", name, [], [name], attribute_proto("value", tensor_attr(tensor)))
+            for name, tensor in self.initializers.items()
+        ]
+        inputs = [string(4, self.names.values[argument]) for argument in body.args]
+        outputs = [string(5, name) for name in self.names.outputs]
+        declared = self.function.attributes.get(functions.ATTRIBUTES)
+        attributes = [string(6, str(name)) for name in to_python(declared)] if isinstance(declared, ArrayAttr) else []
+        return b"".join([*inputs, *outputs, *attributes, *[message(7, node) for node in (*constants, *nodes)]])
+
+    def _subgraph(self, name: str, block: Block) -> bytes:
+        outer = self._local, self._value_infos
+        self._local, self._value_infos = {}, []
+        yielded, outputs = functions.terminator(block).operands, list[str]()
+        for value in yielded:
+            # A subgraph's output must be the result of one of its own nodes, and of no other output.
+            own = self.names.values[value]
+            is_own = isinstance(value.owner, StandardOp | CustomOp) and value.owner.parent is block
+            is_own |= value.owner is block and not self._has_identity(value)
+            outputs.append(own if is_own and own not in outputs else self.names.unique_values.claim(f"{name}_out"))
+        encoded = b"".join(
+            [
+                *[message(1, node) for node in self._nodes(block, outputs)],
+                string(2, name),
+                *[message(5, tensor_proto(*constant)) for constant in self._local.values()],
+                *[value_info(11, self.names.values[argument], argument.type) for argument in block.args],
+                *[value_info(12, output, value.type) for output, value in zip(outputs, yielded)],
+                *self._value_infos,
+            ]
+        )
+        self._local, self._value_infos = outer
+        return encoded
+
+    def _nodes(self, block: Block, outputs: Sequence[str]) -> list[bytes]:
+        last = functions.terminator(block)
+        nodes = [self._encode(op) for op in block.ops if op is not last and not isinstance(op, ConstantOp | NoValueOp)]
+        for value, output in zip(last.operands, outputs):
+            if (own := self._use(value)) != output:
+                if not self._has_identity(value):
+                    complaint = f"passes on a {value.type}, which opset {self.opset} can't; choose a newer opset"
+                    raise P2OError(describe(last, complaint))
+                nodes.append(_node("Identity", self.names.unique_nodes.claim("Identity"), [own], [output]))
+        self.node_count += len(nodes)
+        return nodes
+
+    def _has_identity(self, value: SSAValue) -> bool:
+        form, info = schema_at("Identity", self.opset), type_info(value.type)
+        return bool(form and info and type_key(info) in form.types[form.inputs[0].variable])
+
+    def _use(self, value: SSAValue) -> str:
+        name = self.names.values[value]
+        if isinstance(constant := value.owner, ConstantOp):
+            if self._local is None or byte_size(constant.tensor) > LARGEST_INLINE:
+                self.initializers[name] = constant.tensor
+            else:
+                if value not in self._local:
+                    self._local[value] = self.names.unique_values.claim(name), constant.tensor
+                return self._local[value][0]
+        return name
+
+    def _encode(self, op: Operation) -> bytes:
+        if isinstance(op, StandardOp):
+            op_type, rest = op.schema.name, self._standard_attributes(op)
+            # Runtimes fuse more where they know sizes, and their own inference stops at a computed shape.
+            is_shaped = op_type in ("Expand", "Reshape", "Resize") and self._local is None
+            if is_shaped and not isinstance(operands_of(op)[-1].owner, ConstantOp):
+                self._declare_results(op)
+        elif isinstance(op, CustomOp):
+            op_type, rest = op.attrs()["function_name"], self._custom_attributes(op)
+        else:
+            raise P2OError(describe(op, "is not an onnx op; run p2o-opt --paddle-to-onnx-pipeline first"))
+        inputs, outputs = (
+            _present(map(self._use, operands_of(op))),
+            _present(map(self.names.values.__getitem__, op.results)),
+        )
+        if op_type == "Loop":  # Its two optional operands must be listed even if nothing follows them.
+            inputs = [*inputs, *[""] * (2 - len(inputs))]
+        return _node(op_type, self.names.nodes[op], inputs, outputs, *rest)
+
+    def _declare_results(self, op: Operation) -> None:
+        for result in op.results:
+            if (name := self.names.values[result]) and name not in self.names.outputs:
+                self._value_infos.append(value_info(13, name, result.type))
+
+    def _standard_attributes(self, op: StandardOp) -> list[bytes]:
+        form = schema_at(op.schema.name, self.opset)
+        assert form is not None
+        if form.name == "Cast" and form.since == 1:  # It names the type.
+            name = op.attrs()["to"].name
+            return [attribute_proto("to", str_attr({"float32": "float", "float64": "double"}.get(name, name).upper()))]
+        defaults = {} if form.name == "MeanVarianceNormalization" else form.defaults  # ONNX's checker needs its axes.
+        return [
+            *[
+                attribute_proto(name, value, form.kinds[name])
+                for name, value in op.properties.items()
+                if name in form.kinds and (name not in defaults or to_python(defaults[name]) != to_python(value))
+            ],
+            *self._graph_attributes(op, op.schema.regions),
+        ]
+
+    def _graph_attributes(self, op: Operation, names: Sequence[str]) -> list[bytes]:
+        return [
+            graph_attribute(name, self._subgraph(f"{self.names.nodes[op]}_{name}", region.block))
+            for name, region in zip(names, op.regions)
+        ]
+
+    def _custom_attributes(self, op: CustomOp) -> list[bytes]:
+        domain, version = to_python(op.attributes["domain_name"]), op.attributes.get("domain_version")
+        self.custom_ops[domain, op.attrs()["function_name"]] = 1 if version is None else to_python(version)
+        self._declare_results(op)  # No runtime can infer these.
+        empty_lists = op.attributes.get("empty_lists")
+        kinds = (
+            {n: to_python(kind) for n, kind in empty_lists.data.items()}
+            if isinstance(empty_lists, DictionaryAttr)
+            else {}
+        )
+        attributes = [
+            attribute_proto(name, value, kinds.get(name))
+            for name, value in op.attributes.items()
+            if name not in _NOT_EXPORTED
+        ]
+        return [*attributes, *self._graph_attributes(op, op.region_names), string(7, domain)]

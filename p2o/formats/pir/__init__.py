@@ -1,0 +1,1 @@
+"""PIR, the JSON programs of Paddle 3."""

@@ -1,1 +1,0 @@
-"""Readers of Paddle models, ONNX models and MLIR text."""

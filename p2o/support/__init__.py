@@ -1,0 +1,1 @@
+"""What every layer uses: diagnostics, output files and child processes."""

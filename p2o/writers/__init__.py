@@ -1,1 +1,0 @@
-"""Writers of ONNX models and MLIR text."""

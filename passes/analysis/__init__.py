@@ -1,0 +1,1 @@
+"""Facts about a function that passes ask for: dataflow and aliases."""

@@ -1,0 +1,141 @@
+"""An opset and the ops to avoid in it: whether an op is legal there, and what replaces one that is not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import cache
+
+from p2o.dialects.core.dtypes import FLOAT64
+from p2o.dialects.core.ssa import operands_of
+from p2o.dialects.core.types import type_info
+from p2o.dialects.onnx import StandardOp
+from p2o.dialects.onnx.forms import op_name
+from p2o.dialects.onnx.schema import DEFAULT_OPSET, MAX_OPSET, Schema, schema_at
+from p2o.passes.builder import Builder, Node
+from p2o.passes.legalize.element_types import TypePromotion, find_promotion, promote
+from p2o.passes.legalize.kernels import may_be_faulty
+from p2o.passes.legalize.registry import DECOMPOSITIONS, OLDER_FORMS, decompose
+from p2o.passes.legalize.upgrade import upgrade
+from p2o.passes.rewriting.rewriter import Replacement
+from p2o.passes.targets import Target
+from p2o.support.diagnostics import Refusal
+
+_CHOICES = ("Clip", "Max", "Min", "Relu")
+"""On integers, these are better decomposed than computed in float64, which many accelerators lack."""
+
+
+class NeedsOpset(Refusal):
+    """No opset between the target and `opset` can express the op."""
+
+    def __init__(self, opset: int) -> None:
+        super().__init__(f"needs opset {opset}")
+        self.opset = opset
+
+
+def _form_at(name: str, opset: int) -> Schema | None:
+    form = schema_at(name, opset)
+    return None if form is None or form.deprecated else form
+
+
+def _spells(form: Schema | None, node: Node) -> bool:
+    """Whether the form has every operand, result and attribute that the node uses, and needs no more."""
+    assert isinstance(node.op, StandardOp)
+    if form is None:
+        return False
+    if any(node.optional(i) is None for i, formal in enumerate(form.inputs) if not (formal.optional or formal.mixed)):
+        return False
+    defaults = node.op.schema.defaults
+    fits = (
+        len(values) <= len(formals) or (formals and formals[-1].variadic)
+        for values, formals in ((node.inputs, form.inputs), (node.outputs, form.outputs))
+    )
+    return all(fits) and all(name in form.kinds or defaults.get(name) == v for name, v in node.op.properties.items())
+
+
+@cache
+def _newer_attributes(op_class: type[StandardOp], opset: int) -> list[str]:
+    form = schema_at(op_class.schema.name, opset)
+    return [name for name in op_class.schema.kinds if form is None or name not in form.kinds]
+
+
+class Legality:
+    def __init__(self, target: Target, opset: int, avoided: Collection[str]) -> None:
+        self.target = target
+        self.opset = opset
+        self.avoided = avoided
+        self._legal: set[object] = set()
+
+    def is_known_legal(self, op: StandardOp) -> bool:
+        """Whether another op has been found legal for reasons that hold for this one too."""
+        return self._signature(op) in self._legal
+
+    def _signature(self, op: StandardOp) -> object:
+        infos = [type_info(value.type) for value in (*operands_of(op), *op.results)]
+        attributes = [op.properties.get(name) for name in _newer_attributes(op.__class__, self.opset)]
+        return op.__class__, *attributes, *[info and (info.dtype, info.containers) for info in infos]
+
+    def replacement(self, onnx: Builder, node: Node) -> Replacement:
+        op = node.op
+        assert isinstance(op, StandardOp)
+        name = op.schema.name
+        if node.name != name and not self._keeps_older_form(node.name, name):
+            return upgrade(onnx, node)
+        if name in self.avoided:
+            return _decomposed(onnx, node, Refusal(f"needs {name}, which can't be avoided; drop it from --avoid-ops"))
+        rules = [(before, rule) for before, rule in OLDER_FORMS.get(node.name, ()) if self.opset < before]
+        first = self._first_opset(lambda opset: _form_at(name, opset), MAX_OPSET)
+        if first != self.opset and not (rules and first and rules[0][0] <= first):
+            return _decomposed(onnx, node, _needs(name, first))
+        assert first is not None
+        promotion = find_promotion(self.target, node, first)
+        if promotion is None or promotion.carriers:
+            return self._retyped(onnx, node, name, promotion)
+        for before, rule in rules:
+            try:
+                if (first == self.opset or before <= first) and (older := rule(onnx, node)) is not None:
+                    return older
+            except Refusal:
+                return _decomposed(onnx, node, NeedsOpset(before))
+        if not _spells(_form_at(name, self.opset), node):
+            spelled = self._first_opset(lambda opset: _spells(_form_at(name, opset), node), MAX_OPSET)
+            return _decomposed(onnx, node, _needs(name, spelled))
+        if not rules and not may_be_faulty(self.target, name, node):
+            self._legal.add(self._signature(op))
+        return None
+
+    def _keeps_older_form(self, versioned: str, name: str) -> bool:
+        if name in self.avoided:  # The successor of an op like Upsample would only turn into it again.
+            return versioned == op_name(name, self.opset) and not _form_at(name, MAX_OPSET)
+        return versioned == op_name(name, self.opset) and _form_at(name, self.opset) is not None
+
+    def _first_opset(self, serves: Callable[[int], object], last: int) -> int | None:
+        return next((opset for opset in range(self.opset, last + 1) if serves(opset)), None)
+
+    def _retyped(self, onnx: Builder, node: Node, name: str, promotion: TypePromotion | None) -> Replacement:
+        """In order: an exact promotion, a decomposition, a newer opset up to the default one, a lossy promotion."""
+        if promotion and not promotion.lossy and not (node.name in _CHOICES and FLOAT64 in promotion.carriers.values()):
+            return promote(onnx, node, promotion)
+        if node.name in DECOMPOSITIONS:
+            with suppress(Refusal):
+                return decompose(onnx, node)
+        exact = self._first_opset(
+            lambda opset: (d := find_promotion(self.target, node, opset)) and not d.lossy, MAX_OPSET
+        )
+        if exact and (exact <= DEFAULT_OPSET or not promotion):
+            raise NeedsOpset(exact)
+        if promotion:
+            return promote(onnx, node, promotion)
+        onnx.warn(f"needs a kind of {name} that ONNX Runtime's CPU provider can't run in opset {self.opset}")
+        return None
+
+
+def _needs(name: str, opset: int | None) -> Refusal:
+    return NeedsOpset(opset) if opset else Refusal(f"needs a kind of {name} that no opset up to {MAX_OPSET} has")
+
+
+def _decomposed(onnx: Builder, node: Node, refusal: Refusal) -> Replacement:
+    if node.name in DECOMPOSITIONS:
+        with suppress(Refusal):
+            return decompose(onnx, node)
+    raise refusal

@@ -1,0 +1,1 @@
+"""Boxes, proposals, regions of interest and non-maximum suppression."""

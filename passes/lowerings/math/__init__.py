@@ -1,0 +1,1 @@
+"""Elementwise ops, reductions, linear algebra, sorting and random numbers."""

@@ -1,0 +1,97 @@
+"""Ops that find, tell apart and count values."""
+
+from __future__ import annotations
+
+import math
+
+from p2o.dialects.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, DType
+from p2o.passes.builder import Builder, Value
+from p2o.passes.builder.control_flow import Trip
+from p2o.passes.conversion.registry import lowers
+from p2o.passes.formulas.axes import flat
+from p2o.passes.lowerings._promotion import promoted
+from p2o.passes.lowerings.math.reductions import any_true
+from p2o.passes.lowerings.tensor.scattering import scatter_along
+
+_LONGEST_SCANNED = 32
+"""Up to this length, comparing with every element beats a binary search."""
+
+
+@lowers("unique", ignores=["return_index", "return_inverse", "return_counts"], limits="without NaN")
+def unique(onnx: Builder, x: Value, *, axis: tuple[int, ...], dtype: DType, is_sorted: bool) -> tuple[Value, ...]:
+    along = axis[0] if axis and x.rank > 1 else None
+    values, *indices = onnx.emit("Unique", x if x.rank else flat(onnx, x), axis=along, sorted=is_sorted, outputs=4)
+    return values, *(onnx.cast(index, dtype) for index in indices)
+
+
+@lowers("unique_consecutive", ignores=["return_inverse", "return_counts"])
+def unique_consecutive(onnx: Builder, x: Value, *, axis: tuple[int, ...], dtype: DType) -> tuple[Value, ...]:
+    x, along = (x, x.axis(axis[0])) if axis and x.rank else (flat(onnx, x), 0)
+    index = onnx.arange(x.shape[along])
+    differs = ~onnx.Equal(x, onnx.Gather(x, index - 1, axis=along))
+    if others := [i for i in range(x.rank) if i != along]:
+        differs = any_true(onnx, differs, axis=others)
+    is_first = differs | onnx.Equal(index, 0)
+    starts = onnx.Compress(index, is_first, axis=0)
+    counts = onnx.slice(onnx.vector([starts, x.shape[along]]), 0, 1).assume(starts.shape) - starts
+    inverse = onnx.CumSum(onnx.cast(is_first, INT64), 0) - 1
+    return onnx.Gather(x, starts, axis=along), onnx.cast(inverse, dtype), onnx.cast(counts, dtype)
+
+
+@lowers("searchsorted")
+def searchsorted(onnx: Builder, sequence: Value, values: Value, *, out_int32: bool, right: bool) -> Value:
+    """Paddle puts NaN and both infinities at the end."""
+    sequence, values = promoted(onnx, sequence, values)
+    length, precedes = sequence.shape[-1], onnx.LessOrEqual if right else onnx.Less
+
+    def halve(_: Value, low: Value, high: Value, span: Value) -> Trip:
+        middle = (low + high) / 2
+        probe = onnx.Min(middle, length - 1)
+        met = onnx.Gather(sequence, probe) if sequence.rank == 1 else onnx.GatherElements(sequence, probe, axis=-1)
+        goes_up = precedes(met, values) & (low < high)
+        return Trip([onnx.Where(goes_up, middle + 1, low), onnx.Where(goes_up, high, middle), span / 2], span > 1)
+
+    if isinstance(length, int) and 0 < length <= _LONGEST_SCANNED:
+        before = precedes(onnx.unsqueeze(sequence, *[-2] * (sequence.rank > 1)), onnx.unsqueeze(values, -1))
+        places = onnx.ReduceSum(onnx.cast(before, INT64), [values.rank], keepdims=False)
+    else:
+        span = onnx.scalar(length)
+        bounds = [onnx.full(values.shape, bound, INT64) for bound in (0, length)]
+        places = onnx.loop(halve, [*bounds, span], condition=span > 0)[0]
+    if values.dtype.is_float:
+        places = onnx.Where(onnx.Abs(values) < math.inf, places, length)
+    return onnx.cast(places, INT32 if out_int32 else INT64)
+
+
+def _tally(onnx: Builder, bins: Value, weights: Value, count: int | Value) -> Value:
+    return scatter_along(onnx, onnx.full([count], 0, weights.dtype), bins, weights, 0, "add")
+
+
+@lowers("bincount")
+def bincount(onnx: Builder, x: Value, weights: Value | None, minlength: Value) -> Value:
+    if weights is None:
+        weights = onnx.full(x.shape, 1, INT64)
+    elif weights.dtype is not FLOAT32:
+        weights = onnx.cast(weights, FLOAT64)
+    return _tally(onnx, x, weights, onnx.ReduceMax(onnx.vector([x + 1, minlength])))
+
+
+@lowers("histogram")
+def histogram(
+    onnx: Builder, x: Value, weight: Value | None, *, bins: int, min: float, max: float, density: bool
+) -> Value:
+    """Equal bounds stand for the range of the data."""
+    x = flat(onnx, x)
+    low, high = onnx.constant(min, x.dtype), onnx.constant(max, x.dtype)
+    if low.item == high.item:
+        low, high = onnx.ReduceMin(x), onnx.ReduceMax(x)
+        margin = onnx.cast(onnx.Equal(low, high), x.dtype)
+        low, high = low - margin, high + margin
+    is_inside, wide = (x >= low) & (x <= high), x.dtype if x.dtype.is_float else INT64
+    scaled = onnx.cast(onnx.Where(is_inside, x, low) - low, wide) * bins / onnx.cast(high - low, wide)
+    if weight is None:
+        weights = onnx.cast(is_inside, FLOAT32 if density else INT64)
+    else:
+        weights = onnx.Where(is_inside, onnx.cast(flat(onnx, weight), FLOAT32), 0)
+    counts = _tally(onnx, onnx.Min(onnx.cast(scaled, INT64), bins - 1), weights, bins)
+    return counts * (bins / onnx.cast(high - low, FLOAT32) / onnx.ReduceSum(counts)) if density else counts

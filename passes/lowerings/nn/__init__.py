@@ -1,0 +1,1 @@
+"""The layers of networks, their activations and losses, and quantised ops."""

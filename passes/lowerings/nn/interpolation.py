@@ -1,0 +1,216 @@
+"""Resizing. It becomes Resize wherever that is sure to pick Paddle's sizes and pixels, and gathers elsewhere."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from p2o.dialects.core.dtypes import FLOAT32, FLOAT64, INT64
+from p2o.dialects.onnx.inference.sizes import exact_quotient, never_negative
+from p2o.passes.builder import Builder, Dim, Size, Value
+from p2o.passes.conversion.registry import lowers
+from p2o.passes.formulas.resampling import antialias, interpolate, pick
+from p2o.passes.lowerings.nn._layout import channels_first, in_layout
+from p2o.support.diagnostics import Refusal
+
+_MODES = {"nearest": "nearest", "linear": "linear", "bilinear": "linear", "trilinear": "linear", "bicubic": "cubic"}
+_LONGEST_AXIS = 1 << 16
+"""Rounding is compared up to here when an axis is dynamic."""
+
+
+class _Axis(NamedTuple):
+    size: Dim
+    resized: Dim | Value
+    scale: float | Value | None
+    """If there is one, coordinates follow from it and not from the ratio of the sizes."""
+
+    @property
+    def never_shrinks(self) -> bool:
+        if isinstance(self.scale, float):
+            return self.scale >= 1
+        return not isinstance(self.resized, Value) and never_negative(self.resized - self.size)
+
+    @property
+    def may_become_one_pixel(self) -> bool:
+        if isinstance(self.resized, int):
+            return self.resized == 1
+        return not (isinstance(self.scale, float) and self.scale >= 2)
+
+
+@lowers("nearest_interp", "linear_interp", "bilinear_interp", "bicubic_interp", "trilinear_interp")
+@lowers("interp_antialias", limits="floats")
+def interp(
+    onnx: Builder,
+    x: Value,
+    out_size: Value | None = None,
+    size_tensor: list[Value] | None = None,
+    scale_tensor: Value | None = None,
+    *,
+    data_format: str,
+    out_d: int,
+    out_h: int,
+    out_w: int,
+    scale: tuple[float, ...],
+    interp_method: str,
+    align_corners: bool,
+    align_mode: int,
+) -> Value:
+    if (mode := _MODES.get(interp_method)) is None:
+        raise Refusal(f"has the method '{interp_method}', which is none of {', '.join(_MODES)}")
+    x = channels_first(onnx, x, data_format)
+    image = x.shape[2:]
+    scales = [None] * len(image) if size_tensor else _scales(onnx, scale_tensor, scale, len(image))
+    sizes: Sequence[Dim | Value] = (out_d, out_h, out_w)[-len(image) :]
+    if (given := size_tensor or out_size) is not None:
+        sizes = onnx.items(given)
+    elif scales[0] is not None:
+        sizes = [_scaled(onnx, size, factor) for size, factor in zip(image, scales) if factor is not None]
+    if len(sizes) != len(image) or any(isinstance(size, int) and size < 1 for size in sizes):
+        raise Refusal("needs a positive size or scale for each spatial axis")
+    axes = [_Axis(*axis) for axis in zip(image, sizes, [None] * len(image) if align_corners else scales)]
+    if all(axis.resized == axis.size for axis in axes):
+        return in_layout(onnx, x, data_format)
+
+    dtype = x.dtype
+    if onnx.source.name == "paddle.interp_antialias":
+        return in_layout(onnx, onnx.cast(_antialiased(onnx, x, axes, mode, align_corners), dtype), data_format)
+    if mode != "nearest" and not dtype.is_float:
+        onnx.warn("truncates blends of integers, which may differ from Paddle's by one; interpolate floats")
+        x = onnx.cast(x, FLOAT32 if dtype.bits < 32 else FLOAT64)
+    centred = mode == "cubic" or (mode == "linear" and align_mode == 0)
+    alignment = "align_corners" if align_corners else "half_pixel" if centred else "asymmetric"
+    y = _resize(onnx, x, axes, mode, alignment)
+    y = _gather(onnx, x, axes, mode, alignment) if y is None else y
+    y = y.assume([*x.shape[:2], *(None if isinstance(size, Value) else size for size in sizes)])
+    return in_layout(onnx, onnx.cast(y, dtype), data_format)
+
+
+def _scales(
+    onnx: Builder, tensor: Value | None, attribute: Sequence[float], rank: int
+) -> Sequence[float | Value | None]:
+    scales = attribute
+    if tensor is not None and tensor.const is not None:
+        scales = tensor.const.reshape(-1).tolist()
+    elif tensor is not None:
+        tensor = onnx.cast(tensor, FLOAT64)
+        if tensor.size == 1:
+            return [onnx.scalar(tensor)] * rank
+        spread = onnx.Expand(onnx.vector(tensor, FLOAT64), [rank]).assume([rank])
+        return [onnx.Gather(spread, axis) for axis in range(rank)]
+    if not scales or min(scales) <= 0:
+        return [None] * rank
+    return [float(factor) for factor in (list(scales) * rank)[:rank]]
+
+
+def _is_short_fraction(scale: float) -> bool:
+    """Whether its product with a size is exact in float32."""
+    return (scale * 64).is_integer()
+
+
+def _scaled(onnx: Builder, size: Dim, scale: float | Value) -> Dim | Value:
+    if isinstance(scale, float) and isinstance(size, int):
+        return int(size * scale)
+    if isinstance(scale, float) and _is_short_fraction(scale):
+        numerator, denominator = scale.as_integer_ratio()
+        return size * numerator // denominator
+    return onnx.cast(onnx.vector([size], FLOAT64) * scale, INT64)
+
+
+def _resize(onnx: Builder, x: Value, axes: Sequence[_Axis], mode: str, alignment: str) -> Value | None:
+    # ONNX Runtime moves a Resize in front of a Transpose, and then has no cubic kernel that shrinks.
+    if mode == "cubic" and not all(axis.never_shrinks for axis in axes):
+        return None
+    # For images, Paddle reads a lone pixel at the edge: for cubics, half a pixel beyond where any ONNX mode does.
+    if alignment == "half_pixel" and len(axes) == 2 and any(axis.may_become_one_pixel for axis in axes):
+        if mode == "cubic":
+            return None
+        alignment = "pytorch_half_pixel"
+    attrs: dict[str, Any] = {"mode": mode, "coordinate_transformation_mode": alignment}
+    if mode == "nearest":
+        if alignment == "align_corners" or not all(map(_picks_the_same_pixels, axes)):
+            return None
+        attrs["nearest_mode"] = "floor"
+    if None not in (scales := list(map(_onnx_scale, axes))):
+        return onnx.Resize(x, None, onnx.constant([1, 1, *scales], FLOAT32), **attrs)
+    if all(axis.scale is None for axis in axes):
+        return onnx.Resize(x, None, None, onnx.vector([*x.shape[:2], *(axis.resized for axis in axes)]), **attrs)
+    return None
+
+
+def _onnx_scale(axis: _Axis) -> float | None:
+    """A scale that gives Paddle's size, whether it is multiplied in float32 or in float64."""
+    size, resized, scale = axis
+    if isinstance(resized, Value) or isinstance(scale, Value):
+        return None
+    if scale is None:
+        sixty_fourths = exact_quotient(resized * 64, size)
+        return sixty_fourths / 64 if isinstance(sixty_fourths, int) else None
+    if isinstance(size, Size):
+        return scale if _is_short_fraction(scale) and resized == size * int(scale * 64) // 64 else None
+    nearest = np.float32(scale)
+    for candidate in (nearest, np.nextafter(nearest, np.float32(np.inf))):
+        if int(size * float(candidate)) == int(np.float32(size) * candidate) == resized:
+            return float(candidate)
+    return None
+
+
+def _picks_the_same_pixels(axis: _Axis) -> bool:
+    """Paddle multiplies by the inverse of the scale, which can round to the other side of a pixel's edge."""
+    size, resized, given = axis
+    scale = _onnx_scale(axis)
+    if scale is None and given is None and isinstance(size, int) and isinstance(resized, int):
+        scale = resized / size
+    if scale is None:
+        return False
+    positions = np.arange(min(resized, _LONGEST_AXIS) if isinstance(resized, int) else _LONGEST_AXIS, dtype=np.float32)
+    inverse = np.float32(1 / (given if isinstance(given, float) else scale))
+    return np.array_equal(np.floor(positions * inverse), np.floor(positions / np.float32(scale)))
+
+
+def _is_unchanged(onnx: Builder, axes: Sequence[_Axis]) -> Value:
+    """Paddle copies an image whose size stays, whatever the scale."""
+    same = [onnx.Equal(onnx.scalar(axis.size, INT64), onnx.scalar(axis.resized, INT64)) for axis in axes]
+    return functools.reduce(onnx.And, same)
+
+
+def _ratio(onnx: Builder, axis: _Axis, align_corners: bool, unchanged: Value) -> Value:
+    """How far apart in the input the pixels of the result lie. Paddle computes it in float32."""
+    size, resized = onnx.scalar(axis.size, FLOAT32), onnx.scalar(axis.resized, FLOAT32)
+    if align_corners:
+        return (size - 1) / onnx.Max(resized - 1, 1)
+    if axis.scale is None:
+        return size / resized
+    return onnx.Where(unchanged, 1, onnx.cast(1 / onnx.scalar(axis.scale, FLOAT64), FLOAT32))
+
+
+def _gather(onnx: Builder, x: Value, axes: Sequence[_Axis], mode: str, alignment: str) -> Value:
+    unchanged = _is_unchanged(onnx, axes)
+    for index, axis in enumerate(axes, 2):
+        ratio = _ratio(onnx, axis, alignment == "align_corners", unchanged)
+        positions = onnx.Range(0, onnx.scalar(axis.resized, FLOAT32), 1)
+        if alignment == "half_pixel" and len(axes) == 2 and axis.may_become_one_pixel:
+            ratio = onnx.Where((onnx.scalar(axis.resized, FLOAT32) > 1) | unchanged, ratio, 0)
+        coordinates = (positions + 0.5) * ratio - 0.5 if alignment == "half_pixel" else positions * ratio
+        if mode != "nearest":
+            x = interpolate(onnx, x, index, coordinates, mode)
+        elif axis.scale is None:  # The ratio of the sizes leads to no pixel beyond the last.
+            nearest = coordinates + 0.5 if alignment == "align_corners" else coordinates
+            x = onnx.Gather(x, onnx.cast(nearest, INT64), axis=index)
+        else:
+            x = pick(onnx, x, index, coordinates)
+    return x
+
+
+def _antialiased(onnx: Builder, x: Value, axes: Sequence[_Axis], mode: str, align_corners: bool) -> Value:
+    if not x.dtype.is_float or mode == "nearest":
+        raise Refusal("antialiases integers or the nearest pixels; interpolate floats, linearly or cubically")
+    unchanged = _is_unchanged(onnx, axes)
+    for index, axis in enumerate(axes, 2):
+        ratio = _ratio(onnx, axis, align_corners, unchanged)
+        if align_corners:
+            ratio = onnx.Where(onnx.scalar(axis.resized, FLOAT32) > 1, ratio, 0)
+        x = antialias(onnx, x, index, (onnx.arange(axis.resized, FLOAT32) + 0.5) * ratio - 0.5, ratio, mode)
+    return x

@@ -1,0 +1,1 @@
+"""Ops that create, reshape, index and assign to tensors."""

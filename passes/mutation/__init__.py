@@ -1,1 +1,0 @@
-"""Turns Paddle's in-place updates into ops on values."""

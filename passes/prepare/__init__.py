@@ -1,0 +1,1 @@
+"""Gets an imported program ready for conversion: mutation becomes values."""

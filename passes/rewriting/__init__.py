@@ -1,0 +1,1 @@
+"""What rewrites are written with: the rule driver, patterns, and the removal of dead ops."""

@@ -1,0 +1,36 @@
+builtin.module attributes {onnx.opset = 17 : i64} {
+  func.func @main_graph(%x: tensor<?x3xf32> {onnx.dim_params = "0:x_dim0", onnx.name = "x"} loc(unknown), %n: tensor<1xi64> {onnx.name = "n"} loc(unknown)) -> (tensor<?x3xf32> {onnx.dim_params = "0:fetch_name_0_dim0", onnx.name = "fetch_name_0"}) {
+    %0 = onnx.Constant dense<0> : tensor<1xi64> loc(unknown)
+    %1 = onnx.Constant dense<> : tensor<0xi64> loc(unknown)
+    %2 = onnx.Constant dense<2.0> : tensor<f32> loc(unknown)
+    %3 = onnx.Constant dense<1.0> : tensor<f32> loc(unknown)
+    %4 = onnx.Constant dense<1> : tensor<i64> loc(unknown)
+    %5 = "onnx.NoValue"() <{value}> : () -> none loc(unknown)
+    %6 = onnx.Constant dense<0.0> : tensor<f32> loc(unknown)
+    %7 = onnx.Constant dense<-3.0> : tensor<f32> loc(unknown)
+    %8 = onnx.Constant dense<5.0> : tensor<f32> loc(unknown)
+    %9 = "onnx.Less"(%0, %n) : (tensor<1xi64>, tensor<1xi64>) -> tensor<1xi1> loc("paddle.less_than"("paddle.mlir":4:5))
+    %10 = "onnx.Reshape"(%9, %1) <{allowzero = 0 : si64}> : (tensor<1xi1>, tensor<0xi64>) -> tensor<i1> loc("paddle.while"("paddle.mlir":5:5))
+    %11, %12 = "onnx.Loop"(%5, %10, %0, %x) ({
+    ^bb0(%13: tensor<i64> loc(unknown), %14: tensor<i1> loc(unknown), %15: tensor<1xi64> loc(unknown), %16: tensor<?x3xf32> loc(unknown)):
+      %17 = "onnx.Tanh"(%16) : (tensor<?x3xf32>) -> tensor<?x3xf32> loc("paddle.tanh"("paddle.mlir":7:7))
+      %18 = "onnx.Mul"(%17, %2) : (tensor<?x3xf32>, tensor<f32>) -> tensor<?x3xf32> loc("paddle.scale"("paddle.mlir":9:7))
+      %19 = "onnx.Add"(%18, %3) : (tensor<?x3xf32>, tensor<f32>) -> tensor<?x3xf32> loc("paddle.scale"("paddle.mlir":11:7))
+      %20 = "onnx.Add"(%15, %4) : (tensor<1xi64>, tensor<i64>) -> tensor<1xi64> loc("paddle.scale"("paddle.mlir":13:7))
+      %21 = "onnx.Less"(%20, %n) : (tensor<1xi64>, tensor<1xi64>) -> tensor<1xi1> loc("paddle.less_than"("paddle.mlir":14:7))
+      %22 = "onnx.Reshape"(%21, %1) <{allowzero = 0 : si64}> : (tensor<1xi1>, tensor<0xi64>) -> tensor<i1> loc("paddle.while"("paddle.mlir":5:5))
+      onnx.Yield %22, %20, %19 : tensor<i1>, tensor<1xi64>, tensor<?x3xf32> loc(unknown)
+    }) : (none, tensor<i1>, tensor<1xi64>, tensor<?x3xf32>) -> (tensor<1xi64>, tensor<?x3xf32>) loc("paddle.while"("paddle.mlir":5:5))
+    %23 = "onnx.ReduceSum"(%12, %5) <{keepdims = 0 : si64, noop_with_empty_axes = 0 : si64}> : (tensor<?x3xf32>, none) -> tensor<f32> loc("paddle.sum"("paddle.mlir":18:5))
+    %24 = "onnx.Greater"(%23, %6) : (tensor<f32>, tensor<f32>) -> tensor<i1> loc("paddle.greater_than"("paddle.mlir":20:5))
+    %25 = "onnx.If"(%24) ({
+      %26 = "onnx.Add"(%12, %7) : (tensor<?x3xf32>, tensor<f32>) -> tensor<?x3xf32> loc("paddle.scale"("paddle.mlir":23:7))
+      onnx.Yield %26 : tensor<?x3xf32> loc(unknown)
+    }, {
+      %27 = "onnx.Mul"(%12, %8) : (tensor<?x3xf32>, tensor<f32>) -> tensor<?x3xf32> loc("paddle.scale"("paddle.mlir":27:7))
+      onnx.Yield %27 : tensor<?x3xf32> loc(unknown)
+    }) : (tensor<i1>) -> tensor<?x3xf32> loc("paddle.if"("paddle.mlir":21:5))
+    onnx.Return %25 : tensor<?x3xf32> loc(unknown)
+  } loc("paddle.mlir":2:3)
+  "onnx.EntryPoint"() <{func = @main_graph}> : () -> () loc("paddle.mlir":32:3)
+} loc("paddle.mlir":1:1)
