@@ -28,12 +28,35 @@ class Write(NamedTuple):
     """What the target holds afterwards."""
 
 
+def changed_operands(op: PaddleOp) -> list[SSAValue]:
+    """The operands that an op takes by mutable reference, whether or not it changes their contents in inference."""
+    if op.schema is None:
+        return [write.target for write in writes(op)]
+    return [op.operand(name) for name in op.schema.mutates]
+
+
 def writes(op: Operation) -> list[Write]:
-    if not isinstance(op, PaddleOp) or op.schema is None or op.short_name in _RESHAPING:
+    if not isinstance(op, PaddleOp) or op.short_name in _RESHAPING:
         return []
+    if op.schema is None:
+        return _custom_writes(op) if is_custom_in_place(op) else []
     results = dict(zip(op.schema.results, op.results))
     changed = [name for name in op.schema.mutates if name not in _STATISTICS]
     return [Write(op.operand(name), results.get(f"{name}_out", op.results[0])) for name in changed]
+
+
+def is_custom_in_place(op: PaddleOp) -> bool:
+    return op.short_name.startswith("custom_op.") and op.short_name.endswith("_")
+
+
+def _custom_writes(op: PaddleOp) -> list[Write]:
+    """A file doesn't say which operands they are. Each result is taken to be the next operand of its type."""
+    found, rest = [], list(op.operands)
+    for result in op.results:
+        if target := next((operand for operand in rest if operand.type == result.type), None):
+            found.append(Write(target, result))
+            rest.remove(target)
+    return found
 
 
 def has_own_memory(op: Operation) -> bool:
@@ -75,6 +98,8 @@ class Aliases:
         self._last_read: dict[SSAValue, int] = defaultdict(int)
         for value in {*self._earlier, *self._viewed, *map(self.storage, itertools.chain(written, *self._possible))}:
             self._note_reads(self.storage(value), value)
+            if isinstance(value, OpResult) and value.op.name == "paddle.parameter":  # The next run reads it.
+                self._last_read[value] = next(self._clock)
 
     def variable(self, value: SSAValue) -> SSAValue:
         first = value

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Operation
 
 from p2o.dialects.core.attributes import str_attr, to_attribute
 from p2o.dialects.core.dtypes import INT64, DType
@@ -29,16 +28,13 @@ class Builder(ControlFlowBuilder):
     Value takes the element type of the operands that it must match.
     """
 
-    source: Operation
-    """The op that is being lowered or rewritten."""
-
     def __getattr__(self, name: str) -> Callable[..., Value]:
         if not name[0].isupper():
             raise AttributeError(name)
         return lambda *operands, **attrs: self.emit(name, *operands, **attrs)[0]
 
     def warn(self, complaint: str) -> None:
-        """Says that the result is not exact. The complaint follows the op's name and place."""
+        """Warns of something that leaves the result right; see `inexact`. The complaint follows the op's name."""
         warn(describe(self.source, complaint))
 
     def custom(

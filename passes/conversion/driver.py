@@ -53,8 +53,12 @@ def convert_module(module: ModuleOp) -> dict[Operation, str]:
 
 
 def find_lowering(name: str) -> Lowering | None:
-    lowerings = load_lowerings()
-    return lowerings.get(name.removesuffix("_")) or lowerings.get(name.removeprefix("custom_op."))
+    """A custom op may have the name of one of Paddle's and another meaning, so only a plugin's lowering serves it."""
+    lowerings, name = load_lowerings(), name.removesuffix("_")
+    if name in lowerings or not name.startswith("custom_op."):
+        return lowerings.get(name)
+    namesake = lowerings.get(name.removeprefix("custom_op."))
+    return None if namesake is None or namesake.is_built_in else namesake
 
 
 class _Converter:
@@ -83,6 +87,7 @@ class _Converter:
                 if isinstance(value, Complex) or (isinstance(value, Value) and value.dtype.is_complex):
                     self.failures[self.function] = f"has the {kind} '{port.name}' that {_COMPLEX_PORT}"
         if not self.failures:
+            outputs = self.onnx.guarded(outputs)
             new.add_op(ReturnOp.create(operands=[self.onnx.ssa(value) for value in outputs]))
             self.function.detach_region(0)
             self.function.add_region(Region(new))
@@ -130,11 +135,7 @@ class _Converter:
             if complex_form is None:
                 raise Refusal("is not converted for complex tensors; work on the real and imaginary parts")
             lowering = lowering._replace(function=complex_form.function)
-        attrs = op.attrs()
-        for name in (*attrs, *op.attributes):
-            if name not in lowering.ignored and not (name in attrs and name in lowering.keywords):
-                raise Refusal(f"has the attribute '{name}', whose meaning p2o doesn't know")
-        keywords = {name: value for name, value in attrs.items() if name in lowering.keywords}
+        keywords = lowering.keywords_for(op)
         if "regions" in lowering.keywords:
             keywords["regions"] = [functools.partial(self.convert_block, region.block) for region in op.regions]
         onnx, layer = self.onnx, origin(op).layer

@@ -134,10 +134,9 @@ class PaddleBuilder:
         made: Any = None
         if lowering := find_lowering(op.short_name):
             operands = [self._as_lowered(operand) for operand in op.operands]
-            keywords = {name: value for name, value in op.attrs().items() if name in lowering.keywords}
             self._trial.source = op
             with collected_warnings(), suppress(Refusal, AssertionError, AttributeError, LookupError, TypeError):
-                made = lowering.function(self._trial, *operands, **keywords)
+                made = lowering.function(self._trial, *operands, **lowering.keywords_for(op))
         values = [v if isinstance(v, Value | list) else None for v in (made if isinstance(made, tuple) else (made,))]
         return values + [None] * (len(op.results) - len(values))
 

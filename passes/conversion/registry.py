@@ -9,7 +9,9 @@ from functools import cache
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
+from p2o.dialects.core.attributes import to_python
 from p2o.dialects.core.types import TypeInfo, type_info
+from p2o.dialects.paddle import PaddleOp
 from p2o.passes.builder import Builder, Value
 from p2o.support.diagnostics import Refusal
 from p2o.support.lazy import import_package
@@ -30,6 +32,18 @@ class Lowering(NamedTuple):
     keywords: frozenset[str]
     ignored: frozenset[str]
     limits: str
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.function.__module__.startswith("p2o.passes.lowerings.")
+
+    def keywords_for(self, op: PaddleOp) -> dict[str, Any]:
+        """The op's attributes that the function takes. One that it neither takes nor ignores is refused."""
+        attrs = op.attrs() | {name: to_python(value) for name, value in op.attributes.items()}
+        for name in attrs:
+            if name not in self.keywords and name not in self.ignored:
+                raise Refusal(f"has the attribute '{name}', whose meaning p2o doesn't know")
+        return {name: value for name, value in attrs.items() if name in self.keywords}
 
 
 LOWERINGS: dict[str, Lowering] = {}

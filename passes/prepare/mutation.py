@@ -16,16 +16,18 @@ from p2o.dialects.core.dtypes import INT64
 from p2o.dialects.core.locations import describe_all
 from p2o.dialects.core.types import make_type, type_info
 from p2o.dialects.paddle import PaddleOp, op_class
-from p2o.passes.analysis.aliases import Aliases, has_own_memory, packed_items, writes
-from p2o.support.diagnostics import warn
+from p2o.passes.analysis.aliases import Aliases, changed_operands, has_own_memory, packed_items, writes
+from p2o.passes.analysis.liveness import find_live
+from p2o.passes.builder.inexact import admit_inexact
+from p2o.support.diagnostics import P2OError, Refusal
 
 _UNCERTAIN = (
-    "changes a tensor that may share its memory with another that is read later, which the ONNX model leaves "
-    "unchanged; clone() the tensor first"
+    "changes a tensor that may share its memory with a weight, or with another tensor that is read later; the ONNX "
+    "model would leave that one unchanged, so clone() the tensor first"
 )
 _STATEFUL = (
-    "changes the weight '{}', which Paddle keeps for the next run, while the ONNX model starts each run from the saved "
-    "value; pass such state in and out"
+    "changes the weight '{}', which Paddle keeps for the next run; the ONNX model would start each run from the saved "
+    "value, so pass --state-io to take and return it"
 )
 
 
@@ -36,30 +38,36 @@ class ExplicitMutation(ModulePass):
     name = "explicit-mutation"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        refused = []
         for function in functions.functions(op):
-            _make_explicit(function.body.block)
+            for writer, complaint in _make_explicit(function.body.block):
+                try:
+                    admit_inexact(writer, complaint, within=op)
+                except Refusal as refusal:
+                    refused.append((writer, str(refusal)))
+        if refused:
+            raise P2OError(*describe_all(refused))
 
 
-def _make_explicit(body: Block) -> None:
+def _make_explicit(body: Block) -> list[tuple[Operation, str]]:
+    """Returns the writes whose effect values can't express, each with a complaint."""
     visible = []
-    for op in [op for op in body.walk() if isinstance(op, PaddleOp) and op.schema and op.schema.mutates]:
-        if op.schema and all(_is_private(op.operand(name), op) for name in op.schema.mutates):
+    for op in [op for op in body.walk() if isinstance(op, PaddleOp) and changed_operands(op)]:
+        if all(_is_private(operand, op) for operand in changed_operands(op)):
             _replace_by_twin(op)
         else:
             visible.append(op)
     if not visible:
-        return
+        return []
     aliases = Aliases(body)
     complaints = [(op, _UNCERTAIN) for op in aliases.uncertain_writes()]
-    weights = {aliases.storage(write.target).owner: write.result.op for write in aliases.writes}
+    writers = {aliases.storage(write.target).owner: write.result.op for write in aliases.writes}
     _Threader(aliases).visit(body)
     for op in visible:
         _replace_by_twin(op)
-    for weight, writer in weights.items():
-        if isinstance(weight, PaddleOp) and weight.short_name == "parameter" and weight.results[0].first_use:
-            complaints.append((writer, _STATEFUL.format(weight.attrs()["name"])))
-    for diagnostic in describe_all(complaints):
-        warn(diagnostic)
+    weights = [owner for owner in writers if isinstance(owner, PaddleOp) and owner.short_name == "parameter"]
+    live = find_live(body) if weights else set()  # What was saved doesn't matter if no output depends on it.
+    return complaints + [(writers[w], _STATEFUL.format(w.attrs()["name"])) for w in weights if w in live]
 
 
 def _is_private(value: SSAValue, user: Operation) -> bool:

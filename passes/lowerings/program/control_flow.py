@@ -41,7 +41,7 @@ def while_(onnx: Builder, cond: Value, *carried: Value | None, regions: Sequence
         going, *values = body(*state)
         return Trip(values, going)
 
-    results = onnx.loop(trip, initial, condition=cond)
+    results = onnx.loop(trip, initial, condition=cond, key=op)
     for index, (first, last) in enumerate(zip(initial, results)):
         if cond.item is None and {first.dims, last.dims} == {(), (1,)} and is_used(onnx, index):
             onnx.warn(f"turns a value of shape {list(first.shape)} into {list(last.shape)} even if it makes no trips")
@@ -103,8 +103,9 @@ def select_output(onnx: Builder, mask: Value, x: Value) -> tuple[Value, ...]:
     return (x,) * len(onnx.source.results)
 
 
-@lowers("assert", ignores=["summarize"], limits="dropped: the ONNX model goes on where Paddle would stop")
+@lowers("assert", ignores=["summarize"])
 def assert_(onnx: Builder, cond: Value, data: list[Value] | None) -> tuple[()]:
+    onnx.guard(cond, "got a false condition")
     return ()
 
 

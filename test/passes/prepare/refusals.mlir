@@ -9,7 +9,7 @@ func.func @shared_on_one_path(%flag: !flag, %x: !t, %y: !t) -> !t {
   }, {
     "paddle.yield"(%y) : (!t) -> ()
   }) : (!flag) -> !t
-  // expected-warning @below {{paddle.abs_ changes a tensor that may share its memory with another that is read later}}
+  // expected-error @below {{paddle.abs_ changes a tensor that may share its memory with a weight, or with another tensor that is read later}}
   %changed = "paddle.abs_"(%either) : (!t) -> !t
   func.return %x : !t
 }
@@ -17,7 +17,7 @@ func.func @shared_on_one_path(%flag: !flag, %x: !t, %y: !t) -> !t {
 func.func @shared_from_the_second_trip_on(%flag: !flag, %x: !t, %y: !t) -> !t {
   %last:2 = "paddle.while"(%flag, %x, %y) ({
   ^body(%a: !t, %b: !t):
-    // expected-warning @below {{paddle.sin_ changes a tensor that may share its memory}}
+    // expected-error @below {{paddle.sin_ changes a tensor that may share its memory}}
     %changed = "paddle.sin_"(%a) : (!t) -> !t
     %sum = "paddle.add"(%a, %b) : (!t, !t) -> !t
     "paddle.yield"(%flag, %sum, %sum) : (!flag, !t, !t) -> ()
@@ -27,12 +27,12 @@ func.func @shared_from_the_second_trip_on(%flag: !flag, %x: !t, %y: !t) -> !t {
 
 func.func @state_in_a_weight(%x: !t) -> !t {
   %total = "paddle.parameter"() <{name = "total", value = dense<0.0> : !t}> : () -> !t
-  // expected-warning @below {{paddle.add_ changes the weight 'total', which Paddle keeps for the next run}}
+  // expected-error @below {{paddle.add_ changes the weight 'total', which Paddle keeps for the next run}}
   %sum = "paddle.add_"(%total, %x) : (!t, !t) -> !t
   func.return %sum : !t
 }
 
-// The rest draw no warning.
+// The rest convert.
 
 func.func @weight_as_scratch_space(%x: !t) -> !t {
   %scratch = "paddle.parameter"() <{name = "scratch", value = dense<0.0> : !t}> : () -> !t
