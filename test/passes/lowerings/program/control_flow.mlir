@@ -46,15 +46,30 @@ func.func @growing_state(%flag: !flag, %x: !t) -> (!t, !t) {
 // CHECK-LABEL: @only_for_a_running_program
 // CHECK-NEXT: %[[Y:.*]] = "onnx.Relu"(%x)
 // CHECK-NEXT: onnx.Return %[[Y]]
-func.func @only_for_a_running_program(%flag: !flag, %x: !t) -> !t {
-  %none = "paddle.none"() : () -> none
-  "paddle.assert"(%flag, %none) : (!flag, none) -> ()
+func.func @only_for_a_running_program(%x: !t) -> !t {
   %shown = "paddle.print"(%x) <{first_n = -1, message = "x", summarize = 5}> : (!t) -> !t
   %y = "paddle.pylayer"(%shown) ({
     %z = "paddle.relu"(%shown) : (!t) -> !t
     "paddle.yield"(%z) : (!t) -> ()
   }) : (!t) -> !t
   func.return %y : !t
+}
+
+// A guard's verdict leaves a branch as its result, and the output depends on it.
+// CHECK-LABEL: @assertion
+// CHECK: %[[VERDICT:.*]] = "onnx.If"(%flag)
+// CHECK: "onnx.Gather"{{.*}}"guard: paddle.assert got a false condition"
+// CHECK: %[[Y:.*]] = "onnx.Sub"(%x, %[[VERDICT]])
+// CHECK-NEXT: onnx.Return %[[Y]]
+func.func @assertion(%flag: !flag, %holds: !flag, %x: !t) -> !t {
+  %none = "paddle.none"() : () -> none
+  "paddle.if"(%flag) ({
+    "paddle.assert"(%holds, %none) : (!flag, none) -> ()
+    "paddle.yield"() : () -> ()
+  }, {
+    "paddle.yield"() : () -> ()
+  }) : (!flag) -> ()
+  func.return %x : !t
 }
 
 // CHECK-LABEL: @select
