@@ -17,7 +17,7 @@ from onnxruntime.capi import _pybind_state as runtime
 from p2o.dialects.core.dtypes import BY_NAME
 from p2o.dialects.onnx.schema import MAX_OPSET, MIN_OPSET, VERSIONS, Schema, schema_at
 
-TABLE = Path(__file__).parent.parent / "passes/targets/onnxruntime.tsv"
+TABLE = Path(__file__).parent.parent / "passes/targets/kernels/onnxruntime.tsv"
 OPEN_ENDED = (1 << 31) - 1
 CHECKED_TYPES = {name for name, dtype in BY_NAME.items() if dtype.is_computable and not dtype.is_complex} - {"string"}
 
@@ -63,10 +63,14 @@ def table() -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if the table is out of date")
-    if not parser.parse_args().check:
-        TABLE.write_text(table())
-    elif TABLE.read_text() != table():
-        print(f"{TABLE} is out of date; run make generate", file=sys.stderr)
+    parser.add_argument("--older", action="store_true", help="write the table of an older release, named after it")
+    args = parser.parse_args()
+    release = onnxruntime.__version__.rpartition(".")[0]
+    file = TABLE.with_name(f"onnxruntime-{release}.tsv") if args.older else TABLE
+    if not args.check:
+        file.write_text(table())
+    elif file.read_text() != table():
+        print(f"{file} is out of date; run make generate", file=sys.stderr)
         return 1
     return 0
 

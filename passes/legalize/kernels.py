@@ -23,10 +23,10 @@ _SHOWS_ON: dict[str, Callable[[Node], bool]] = {
 
 
 def may_be_faulty(target: Target, name: str, node: Node) -> bool:
-    return node.output.dtype.name in target.faults.get(name, ())
+    return node.output.dtype.name in target.faulty_types.get(name, ())
 
 
 def faulty_types(target: Target, name: str, node: Node) -> frozenset[str]:
     if may_be_faulty(target, name, node) and (name not in _SHOWS_ON or _SHOWS_ON[name](node)):
-        return target.faults[name]
+        return target.faulty_types[name]
     return frozenset()

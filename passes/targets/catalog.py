@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -11,46 +13,73 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from p2o.dialects.core.attributes import str_attr
-from p2o.dialects.onnx.schema import DEFAULT_OPSET
+from p2o.dialects.onnx.schema import VERSIONS
+from p2o.passes.targets.fault_table import FaultTable
 from p2o.passes.targets.profile import Target
+from p2o.passes.targets.runtimes import BUILT_IN, NEWEST_RELEASES, ONNX_RUNTIME
 from p2o.support.diagnostics import UsageError
 from p2o.support.suggestions import did_you_mean
 
 TARGET = "p2o.target"
 """The module attribute that names the target. Without it, a module is compiled for the default one."""
-
-DEFAULT_TARGET = Target(
-    name="onnxruntime",
-    opset=DEFAULT_OPSET,
-    kernels=Path(__file__).with_name("onnxruntime.tsv"),
-    faults={
-        # These compute in float64.
-        "Einsum": frozenset({"int64"}),
-        "ReduceProd": frozenset({"int64"}),
-        "ReduceSum": frozenset({"int64"}),
-        # These fail when they are loaded or run.
-        "GRU": frozenset({"float64"}),
-        "LSTM": frozenset({"float64"}),
-        "ReduceMax": frozenset({"bool"}),
-        "ReduceMin": frozenset({"bool"}),
-        "OneHot": frozenset({"int32"}),
-        "ScatterElements": frozenset({"bool", "bfloat16", "float16"}),
-        "ScatterND": frozenset({"bool", "bfloat16", "float16"}),
-        "Swish": frozenset({"float16"}),
-    },
-    preferences=frozenset({"blocked_layout", "unsigned_weights"}),
-)
-
-_TARGETS = {DEFAULT_TARGET.name: DEFAULT_TARGET}
+DEFAULT_TARGET = ONNX_RUNTIME
+TARGETS = {target.name: target for target in BUILT_IN}
 
 
 def find_target(name: str | None) -> Target:
+    """`NAME@VERSION` gives the profile of the newest release that is not newer than that version."""
     if name is None:
         return DEFAULT_TARGET
-    if name.lower() not in _TARGETS:
-        choices = f"choose from: {', '.join(_TARGETS)}"
-        raise UsageError(f"there is no target '{name}'; {did_you_mean(name, _TARGETS, otherwise=choices)}")
-    return _TARGETS[name.lower()]
+    if (spelled := name.strip().lower()) in TARGETS:
+        return TARGETS[spelled]
+    runtime, _, version = spelled.partition("@")
+    runtimes = [known for known in TARGETS if "@" not in known]
+    if runtime not in runtimes:
+        choices = f"choose from: {', '.join(runtimes)}"
+        raise UsageError(f"there is no target '{runtime}'; {did_you_mean(runtime, runtimes, otherwise=choices)}")
+    if not re.fullmatch(r"\d{1,9}(\.\d{1,9})*", version):
+        raise UsageError(f"the version in the target '{name}' should be numbers, as in onnxruntime@1.17")
+    if runtime not in NEWEST_RELEASES:
+        raise UsageError(f"the target {runtime} has one profile ({TARGETS[runtime].summary}); leave out '@{version}'")
+    releases = {known.partition("@")[2]: target for known, target in TARGETS.items() if known.startswith(f"{runtime}@")}
+    releases[NEWEST_RELEASES[runtime]] = TARGETS[runtime]
+    if suitable := [release for release in releases if _numbers(release) <= _numbers(version)]:
+        return releases[max(suitable, key=_numbers)]
+    raise UsageError(f"the target '{name}' is too old; the oldest is {runtime}@{min(releases, key=_numbers)}")
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+def register_target(
+    name: str, *, like: str = "onnxruntime", lacks: Iterable[str] = (), faults: Mapping[str, str] = {}, **fields: Any
+) -> Target:
+    """Adds a target that is like another one, but for these fields of `Target`, and with more faults.
+
+    `lacks` names ONNX ops that it doesn't have. `faults` gives those of other ops, as in `{"Resize": "mode=cubic"}`.
+    """
+    lines = dict.fromkeys(lacks, "always") | dict(faults)
+    for op in " ".join(lines).split():
+        if op not in VERSIONS and op != "*":
+            raise ValueError(
+                f"'{op}' is not an ONNX op; {did_you_mean(op, VERSIONS, otherwise='spell it as ONNX does')}"
+            )
+    model = find_target(like)
+    fields = {"summary": f"from a plugin, like {model.name}", "engine": None} | fields
+    target = replace(model, name=name.lower(), faults=FaultTable(lines, base=model.faults), **fields)
+    TARGETS[target.name] = target
+    return target
+
+
+def describe_targets() -> str:
+    """The table that `--list-targets` prints."""
+    width = max(map(len, TARGETS))
+    lines = [f"{'target':{width}}  opsets  default  shapes  runtime"]
+    for name, target in TARGETS.items():
+        opsets, shapes = f"{target.opsets[0]}-{target.opsets[-1]}", "fixed" if target.needs_fixed_shapes else "any"
+        lines.append(f"{name:{width}}  {opsets:6}  {target.opset:<7}  {shapes:6}  {target.summary}")
+    return "\n".join(lines)
 
 
 def target_of(op: Operation) -> Target:

@@ -4,33 +4,57 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from p2o.dialects.core.schema_table import read_table
-from p2o.dialects.onnx.schema import schema_at
+from p2o.dialects.onnx.schema import DEFAULT_OPSET, MAX_OPSET, MIN_OPSET, schema_at
+from p2o.passes.targets.fault_table import ALWAYS, FaultTable
 
 Preference = Literal[
     "blocked_layout",  # It keeps convolutions, pools and batch norms in a memory layout that other ops must undo.
+    "contiguous_kernels",  # It is slow at Gather along the last axis, GridSample, and some MatMul and broadcasting.
+    "data_dependent_sizes",  # It allocates as it goes, so a tensor is best only as long as the data needs.
+    "integer_kernels",  # It runs an op in int8 only between DequantizeLinear and QuantizeLinear, and has MatMulInteger.
+    "matmul_nbits",  # It has com.microsoft's MatMulNBits, for 4 and 8 bits.
+    "matrix_products",  # A batched MatMul runs as fast as a Conv.
+    "scan_outputs",  # A Loop's scan outputs are cheaper than a buffer that it carries.
+    "split_convolutions",  # A convolution over upsampled maps is faster in parts, at the low resolution.
+    "symmetric_activations",  # It takes quantised activations only as int8 with a zero point of 0.
     "unsigned_weights",  # Its products of signed 8-bit weights overflow on x86 processors without VNNI.
 ]
+KERNELS = Path(__file__).with_name("kernels")
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     name: str
-    opset: int
+    summary: str = ""
+    """For `--list-targets`."""
+    opset: int = DEFAULT_OPSET
     """The opset to write unless the user names one."""
-    kernels: Path
-    """A table of the ops and element types that the runtime lacks."""
-    faults: Mapping[str, frozenset[str]]
+    opsets: range = range(MIN_OPSET, MAX_OPSET + 1)
+    kernels: Path = KERNELS / "onnxruntime.tsv"
+    """The ops and element types that a release of ONNX Runtime lacks. A file for any target also runs there."""
+    faulty_types: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """By op, the element types that its kernel takes but gets wrong. `legalize/kernels.py` says on which nodes."""
-    preferences: frozenset[Preference]
+    faults: FaultTable | None = None
+    """The uses of ops that the runtime lacks or gets wrong, beyond those."""
+    preferences: frozenset[Preference] = frozenset()
+    engine: str | None = None
+    """The engine of `p2o.runtime` that runs it, if there is one."""
+    needs_fixed_shapes: bool = False
+    checks_indices: bool = False
+    """Whether an index out of range stops a run. Where it doesn't, a guard can only turn floats into NaN."""
 
     def prefers(self, preference: Preference) -> bool:
         return preference in self.preferences
+
+    def has(self, op: str) -> bool:
+        """Whether it runs some form of this ONNX op."""
+        return self.faults is None or ALWAYS not in self.faults.of(op)
 
 
 _kernel_table = cache(read_table)
