@@ -35,6 +35,7 @@ class Port(NamedTuple):
     axis_names: Mapping[int, str] = {}
     default: Attribute | None = None
     """The tensor that an input has if none is fed."""
+    doc: str = ""
 
 
 def functions(module: ModuleOp) -> list[FuncOp]:
@@ -103,14 +104,14 @@ def _ports(dictionaries: ArrayAttr[DictionaryAttr] | None, stem: str, count: int
     ports = []
     for index in range(count):
         given = dictionaries.data[index].data if dictionaries and index < len(dictionaries) else {}
-        name, axes = (a.data if isinstance(a := given.get(key), StringAttr) else "" for key in _PORT_KEYS)
+        name, axes, doc = (a.data if isinstance(a := given.get(key), StringAttr) else "" for key in _PORT_KEYS)
         pairs = (pair.partition(":") for pair in axes.split(","))
         axis_names = {int(axis): label for axis, _, label in pairs if axis.isdecimal()}
-        ports.append(Port(name or f"{stem}_{index}", axis_names, given.get("onnx.default")))
+        ports.append(Port(name or f"{stem}_{index}", axis_names, given.get("onnx.default"), doc))
     return ports
 
 
-_PORT_KEYS = ("onnx.name", "onnx.dim_params")
+_PORT_KEYS = ("onnx.name", "onnx.dim_params", "onnx.doc_string")
 
 
 def set_ports(function: FuncOp, inputs: Sequence[Port], outputs: Sequence[Port]) -> None:
@@ -123,4 +124,6 @@ def _dictionary(port: Port) -> DictionaryAttr:
     if port.axis_names:
         pairs = (f"{axis}:{name.replace(',', '_')}" for axis, name in sorted(port.axis_names.items()))
         entries["onnx.dim_params"] = str_attr(",".join(pairs))
+    if port.doc:
+        entries["onnx.doc_string"] = str_attr(port.doc)
     return DictionaryAttr({**entries, "onnx.name": str_attr(port.name)})

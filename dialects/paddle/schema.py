@@ -51,6 +51,9 @@ _BY_HAND = {
     "create_array": _row("", "out", dtype=["dtype", None]),
     "create_array_like": _row("input", "out", val=["f32"]),
     "expand": _row("x shape", "out"),
+    "fused_gemm_epilogue": _row(
+        "x y bias", "out reserve_space", trans_x=["bool", False], trans_y=["bool", False], activation=["str", "none"]
+    ),
     "increment": _row("x", "out", value=["f32", 1.0]),
     "increment_": _row("x", "out", "x", value=["f32", 1.0]),
     "memcpy_d2h_multi_io": _row("x", "out", dst_place_type=["int"]),

@@ -8,6 +8,7 @@ from p2o.dialects.core.dtypes import BY_CODE, BY_NAME, FLOAT32, INT32, UINT8, DT
 from p2o.dialects.onnx.inference import layers, movement  # noqa: F401 (they register their rules)
 from p2o.dialects.onnx.inference.elements import ELEMENT_RULES
 from p2o.dialects.onnx.inference.facts import AnyNode, Facts, UnknownRank
+from p2o.dialects.onnx.inference.scan import declared_yields, scan_results
 from p2o.dialects.onnx.inference.shapes import SHAPE_RULES, Dims
 from p2o.dialects.onnx.schema import Schema
 from p2o.dialects.weights import to_tensor
@@ -23,6 +24,8 @@ F = TypeVar("F", bound=Facts)
 
 def infer(node: AnyNode, schema: Schema, result_class: type[F]) -> list[F] | None:
     """None if even the element types don't follow from the operands and attributes."""
+    if node.name == "Scan":
+        return [result_class(result.dtype, result.dims) for result in scan_results(node, declared_yields(node))]
     dtypes = [_dtype(node, schema, index) for index in range(node.count)]
     shapes = _shapes(node)
     containers = ("seq",) if node.name in _MAKE_SEQUENCES else node[0].containers if node.name == "Identity" else ()

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from p2o.dialects.onnx.inference.facts import AnyNode
-from p2o.dialects.onnx.inference.shapes import Dims, broadcast, replaced, shape_of
-from p2o.dialects.onnx.inference.sizes import Dim, function_of, product
+from p2o.dialects.onnx.inference.facts import AnyNode, Facts
+from p2o.dialects.onnx.inference.shapes import Dims, broadcast, matrix_product, replaced, shape_of
+from p2o.dialects.onnx.inference.sizes import Dim, differ, function_of, product, spelled
 from p2o.support.diagnostics import Refusal
 
 
@@ -39,9 +39,18 @@ def _slid(node: AnyNode, kernel: Sequence[Dim]) -> list[Dim]:
     return sizes
 
 
-@shape_of("Conv")
+def _require_channels(x: Facts, taken: Dim) -> None:
+    if differ(x.shape[1], taken):
+        raise Refusal(
+            f"gets {x.shape[1]} channels, in an input of shape {spelled(x.shape)}, but its filter takes {taken}"
+        )
+
+
+@shape_of("Conv", "ConvInteger", "QLinearConv")
 def _conv(node: AnyNode) -> Dims:
-    return node[0].shape[0], node[1].shape[0], *_slid(node, node[1].shape[2:])
+    x, filter = node[0], node[3 if node.name == "QLinearConv" else 1]
+    _require_channels(x, filter.shape[1] * node.attrs["group"])
+    return x.shape[0], filter.shape[0], *_slid(node, filter.shape[2:])
 
 
 @shape_of("DeformConv")
@@ -52,6 +61,7 @@ def _deform_conv(node: AnyNode) -> Dims:
 @shape_of("ConvTranspose")
 def _conv_transpose(node: AnyNode) -> Dims:
     kernel, attrs = node[1].shape[2:], node.attrs
+    _require_channels(node[0], node[1].shape[0])
     windows = zip(_windows(node, kernel), attrs.get("output_padding", (0,) * len(kernel)))
     sizes = [
         size * stride if attrs["auto_pad"].startswith("SAME") else (size - 1) * stride + reach - before - after + extra
@@ -122,21 +132,20 @@ def _col2im(node: AnyNode) -> Dims | None:
     return image and (node[0].shape[0], node[0].shape[1] // product(block) if block else None, *image)
 
 
-@shape_of("MatMul")
+@shape_of("MatMul", "MatMulInteger", "QLinearMatMul")
 def _matmul(node: AnyNode) -> Dims:
-    a, b = node[0].shape, node[1].shape
-    inner = a[-1], b[-2 if len(b) > 1 else 0]
-    if isinstance(inner[0], int) and isinstance(inner[1], int) and inner[0] != inner[1]:
-        raise Refusal(f"can't multiply matrices of shapes {list(a)} and {list(b)}")
-    return *broadcast(a[:-2], b[:-2]), *a[-2:-1], *(b[-1:] if len(b) > 1 else ())
+    return matrix_product(node[0].shape, node[3 if node.name == "QLinearMatMul" else 1].shape)
 
 
 @shape_of("Gemm")
 def _gemm(node: AnyNode) -> Dims:
-    rows = node[0].shape[:-1]
-    if node.attrs["transA"] and rows:
-        rows = (*rows[:-1], node[0].shape[-1])
-    return *rows, node[1].shape[1 - node.attrs["transB"]]
+    a, b = node[0].shape, node[1].shape
+    return matrix_product(a[::-1] if node.attrs["transA"] else a, b[::-1] if node.attrs["transB"] else b)
+
+
+@shape_of("DynamicQuantizeLinear")
+def _dynamic_quantize_linear(node: AnyNode) -> list[Dims | None]:
+    return [node[0].dims, (), ()]
 
 
 @shape_of("Einsum")
@@ -157,8 +166,18 @@ def _det(node: AnyNode) -> Dims:
 
 
 @shape_of("Attention")
-def _attention(node: AnyNode) -> Dims | None:
-    return (*node[0].shape[:3], node[2].shape[3]) if node[0].rank == 4 else None
+def _attention(node: AnyNode) -> list[Dims | None]:
+    """Operands are [batch, heads, length, depth], or [batch, length, heads * depth]. A cache is always the former."""
+    queries, keys, values = node[0], node[1], node[2]
+    if queries.rank == 4:
+        result = (*queries.shape[:3], values.shape[3])
+    elif "kv_num_heads" in node.attrs and "q_num_heads" in node.attrs:
+        result = (*queries.shape[:2], values.shape[2] // node.attrs["kv_num_heads"] * node.attrs["q_num_heads"])
+    else:
+        raise Refusal("needs 'q_num_heads' and 'kv_num_heads' for operands of rank 3")
+    pasts = [past.shape for past in (node.optional(4), node.optional(5)) if past is not None]
+    presents = [(batch, heads, length + keys.shape[-2], depth) for batch, heads, length, depth in pasts]
+    return [result, *presents, *[(queries.shape[0], None, None, None)] * 3]
 
 
 @shape_of("GRU", "LSTM", "RNN")

@@ -5,8 +5,17 @@ from __future__ import annotations
 import math
 
 from p2o.dialects.onnx.inference.facts import AnyNode, Facts
-from p2o.dialects.onnx.inference.shapes import Dims, best, broadcast, common, length, replaced, shape_of
-from p2o.dialects.onnx.inference.sizes import Dim, Size, exact_quotient, function_of, never_negative, product, unknown
+from p2o.dialects.onnx.inference.shapes import Dims, broadcast, common, joined, length, position, replaced, shape_of
+from p2o.dialects.onnx.inference.sizes import (
+    Dim,
+    Size,
+    exact_quotient,
+    function_of,
+    never_negative,
+    product,
+    spelled,
+    unknown,
+)
 from p2o.dialects.weights.evaluation import slice_range
 from p2o.support.diagnostics import Refusal
 
@@ -55,9 +64,9 @@ def _reshape(node: AnyNode) -> Dims | None:
                 dims[missing[0]] = total // rest
         known = product(dim for dim in dims if dim is not None)
         if isinstance(total, int) and isinstance(known, int) and total != known and (total or not missing):
-            raise Refusal(f"can't reshape {list(x.dims)} to {list(target)}")
+            raise Refusal(f"can't reshape {spelled(x.dims)} to {spelled(target)}")
     if any(isinstance(dim, int) and dim < 0 for dim in dims):
-        raise Refusal(f"has a negative size in the shape {list(target)}")
+        raise Refusal(f"has a negative size in the shape {spelled(target)}")
     return tuple(dims)
 
 
@@ -83,7 +92,7 @@ def _unsqueeze(node: AnyNode) -> Dims | None:
     if (axes := node[1].ints) is None:
         return None if (count := length(node[1])) is None else (None,) * (node[0].rank + count)
     dims = list(node[0].shape)
-    for axis in sorted(range(len(dims) + len(axes))[axis] for axis in axes):
+    for axis in sorted(position(axis, len(dims) + len(axes)) for axis in axes):
         dims.insert(axis, 1)
     return tuple(dims)
 
@@ -103,15 +112,14 @@ def _concat(node: AnyNode) -> Dims | None:
     shapes = [value.dims for value in node.operands if value.dims is not None]
     if not shapes:
         return None
-    columns, axis = list(zip(*shapes, strict=True)), node.attrs["axis"]
-    total = sum(columns[axis]) if len(shapes) == len(node.inputs) else None
-    return replaced([best(column) for column in columns], axis, total)
+    dims = joined(shapes, node.attrs["axis"])
+    return dims if len(shapes) == len(node.inputs) else replaced(dims, node.attrs["axis"], None)
 
 
 @shape_of("Split")
 def _split(node: AnyNode) -> list[Dims | None]:
     x, axis = node[0], node.attrs["axis"]
-    whole, sizes = x.shape[axis], None
+    whole, sizes = x.shape[position(axis, x.rank)], None
     if node.optional(1) is not None:
         sizes = _sizes_in(node[1])
     else:
@@ -235,7 +243,7 @@ def _top_k(node: AnyNode) -> list[Dims | None]:
 @shape_of("OneHot")
 def _one_hot(node: AnyNode) -> Dims:
     dims: list[Dim | None] = list(node[0].shape)
-    dims.insert(range(len(dims) + 1)[node.attrs["axis"]], (node[1].elements or (None,))[0])
+    dims.insert(position(node.attrs["axis"], len(dims) + 1), (node[1].elements or (None,))[0])
     return tuple(dims)
 
 
@@ -275,5 +283,5 @@ def _concat_from_sequence(node: AnyNode) -> Dims:
     dims = [dim if isinstance(dim, int) else None for dim in node[0].shape]
     if not node.attrs["new_axis"]:
         return replaced(dims, node.attrs["axis"], None)
-    dims.insert(range(len(dims) + 1)[node.attrs["axis"]], None)
+    dims.insert(position(node.attrs["axis"], len(dims) + 1), None)
     return tuple(dims)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from p2o.dialects.onnx.inference.facts import AnyNode, Facts
-from p2o.dialects.onnx.inference.sizes import Dim, Size, as_atom, function_of
+from p2o.dialects.onnx.inference.sizes import Dim, Size, as_atom, differ, function_of, spelled
 from p2o.support.diagnostics import Refusal
 
 Dims = tuple[Dim | None, ...]
@@ -85,8 +85,36 @@ def broadcast(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:
     return result
 
 
+def matrix_product(a: Sequence[Dim], b: Sequence[Dim]) -> tuple[Dim, ...]:
+    """The shape of NumPy's `a @ b`."""
+    if not a or not b or differ(a[-1], b[-2 if len(b) > 1 else 0]):
+        raise Refusal(f"can't multiply matrices of shapes {spelled(a)} and {spelled(b)}")
+    return *broadcast(a[:-2], b[:-2]), *a[-2:-1], *(b[-1:] if len(b) > 1 else ())
+
+
+def joined(shapes: Sequence[Sequence[Dim]], axis: int) -> Dims:
+    """The shape of a concatenation. Runtimes don't compare the sizes of an empty tensor, so neither does this."""
+    axis = position(axis, len(shapes[0]))
+    for shape in shapes:
+        if len(shape) != len(shapes[0]):
+            raise Refusal(f"can't join tensors of ranks {len(shapes[0])} and {len(shape)}")
+    filled = [shape for shape in shapes if 0 not in shape]
+    for index, column in enumerate(zip(*filled)):
+        if index != axis and len({dim for dim in column if isinstance(dim, int)}) > 1:
+            shown = " and ".join(dict.fromkeys(map(spelled, filled)))
+            raise Refusal(f"can't join tensors of shapes {shown} along axis {axis}")
+    return replaced([best(column) for column in zip(*shapes)], axis, sum(shape[axis] for shape in shapes))
+
+
+def position(axis: int, rank: int) -> int:
+    """`axis` counted from the front."""
+    if not -rank <= axis < rank:
+        raise Refusal(f"has the axis {axis}, which a tensor of rank {rank} lacks")
+    return axis % rank
+
+
 def replaced(dims: Sequence[Dim | None], axis: int, *new: Dim | None) -> Dims:
-    axis = range(len(dims))[axis]
+    axis = position(axis, len(dims))
     return (*dims[:axis], *new, *dims[axis + 1 :])
 
 

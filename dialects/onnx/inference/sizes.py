@@ -196,3 +196,13 @@ def product(dims: Iterable[Dim]) -> Dim:
     for dim in dims:
         total = total * dim
     return total
+
+
+def differ(a: Dim | None, b: Dim | None) -> bool:
+    """Whether two sizes are known to be unequal."""
+    return isinstance(a, int) and isinstance(b, int) and a != b
+
+
+def spelled(dims: Iterable[Dim | None]) -> str:
+    """A shape as messages show it: `[?, 3]`."""
+    return f"[{', '.join(str(dim) if isinstance(dim, int) else '?' for dim in dims)}]"

@@ -188,4 +188,24 @@ def test_without_passes_the_opset_and_nodes_stay(tmp_path, opset, nodes):
     model = parse(f"g (float[2, 3] x) => (float[2, 3] y) {{ {nodes} }}", opset)
     result = round_trip(model, tmp_path)
     assert result.opset_import == model.opset_import
-    assert [(n.op_type, n.attribute) for n in result.graph.node] == [(n.op_type, n.attribute) for n in model.graph.node]
+    assert op_types(result) == op_types(model)
+    for written, given in zip(result.graph.node, model.graph.node):
+        assert all(attribute in written.attribute for attribute in given.attribute)
+
+
+def test_attributes_that_equal_their_default_are_written(tmp_path):
+    model = parse("""g (float[1, 1, 2, 2] x, float[4] scales) => (float[?, ?, ?, ?] y) {
+      big = Resize(x, "", scales)
+      y = MaxPool<kernel_shape = [1, 1]>(big)
+    }""")
+    nodes = round_trip(model, tmp_path).graph.node
+    resize, pool = ({a.name: helper.get_attribute_value(a) for a in node.attribute} for node in nodes)
+    assert resize["mode"] == b"nearest" and "antialias" not in resize  # Opset 17 lacks it.
+    assert pool == {"ceil_mode": 0, "kernel_shape": [1, 1], "storage_order": 0}
+
+
+def test_inputs_and_outputs_keep_their_doc_strings(tmp_path):
+    model = parse("g (float[2] x) => (float[2] y) { y = Relu(x) }")
+    model.graph.input[0].doc_string, model.graph.output[0].doc_string = "in", "out"
+    graph = round_trip(model, tmp_path, "--optimize-onnx").graph
+    assert (graph.input[0].doc_string, graph.output[0].doc_string) == ("in", "out")

@@ -48,8 +48,10 @@ def import_onnx(path: StrPath, entry_point: str = functions.DEFAULT_ENTRY_POINT)
         defaults = _take_defaults(model, tensors)
         constants = {proto.name for proto in model.graph.initializer}
         inputs = [info for info in model.graph.input if info.name not in constants]
-        input_ports = [Port(info.name, axis_names(info.type), defaults.get(info.name)) for info in inputs]
-        output_ports = [Port(info.name, axis_names(info.type)) for info in model.graph.output]
+        input_ports = [
+            Port(info.name, axis_names(info.type), defaults.get(info.name), info.doc_string) for info in inputs
+        ]
+        output_ports = [Port(info.name, axis_names(info.type), doc=info.doc_string) for info in model.graph.output]
         body = GraphImporter(opsets, tensors).run(infer_types(model).graph, ReturnOp)
         module = functions.make_module(entry_point, body, input_ports, output_ports)
         module.attributes.update(_module_attributes(model, opsets.get("", DEFAULT_OPSET)))

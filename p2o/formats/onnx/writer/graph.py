@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from p2o.dialects import functions
 from p2o.dialects.core.attributes import str_attr, to_python
@@ -15,7 +15,7 @@ from p2o.dialects.core.ssa import operands_of
 from p2o.dialects.core.types import type_info
 from p2o.dialects.naming import Names
 from p2o.dialects.onnx import ConstantOp, CustomOp, NoValueOp, StandardOp
-from p2o.dialects.onnx.schema import schema_at, type_key
+from p2o.dialects.onnx.schema import Schema, schema_at, type_key
 from p2o.dialects.weights import Tensor, byte_size, tensor_attr, to_tensor
 from p2o.formats.onnx.writer.values import attribute_proto, graph_attribute, tensor_proto, value_info
 from p2o.formats.protobuf import message, string
@@ -38,6 +38,18 @@ def _present(names: Iterable[str]) -> list[str]:
     while kept and not kept[-1]:
         kept.pop()
     return kept
+
+
+def _written_attributes(op: StandardOp, form: Schema) -> dict[str, Attribute]:
+    """Defaults are written too, because MNN, OpenCV and ncnn assume others than ONNX's.
+
+    Two are not: some runtimes refuse `auto_pad` beside `pads`, and RNN's default `activations` are for two directions.
+    """
+    held = form.defaults | {name: value for name, value in op.properties.items() if name in form.kinds}
+    for name in ("auto_pad", "activations"):
+        if name in form.defaults and held[name] == form.defaults[name]:
+            del held[name]
+    return dict(sorted(held.items()))
 
 
 class GraphEncoder:
@@ -67,8 +79,8 @@ class GraphEncoder:
             [
                 *[message(1, node) for node in nodes],
                 string(2, function.sym_name.data),
-                *[value_info(11, names.values[value], value.type, port.axis_names) for value, port in inputs],
-                *[value_info(12, name, value.type, port.axis_names) for name, value, port in outputs],
+                *[value_info(11, names.values[value], value.type, port.axis_names, port.doc) for value, port in inputs],
+                *[value_info(12, name, value.type, port.axis_names, port.doc) for name, value, port in outputs],
                 *self._value_infos,
             ]
         )
@@ -167,13 +179,8 @@ class GraphEncoder:
         if form.name == "Cast" and form.since == 1:  # It names the type.
             name = op.attrs()["to"].name
             return [attribute_proto("to", str_attr({"float32": "float", "float64": "double"}.get(name, name).upper()))]
-        defaults = {} if form.name == "MeanVarianceNormalization" else form.defaults  # ONNX's checker needs its axes.
         return [
-            *[
-                attribute_proto(name, value, form.kinds[name])
-                for name, value in op.properties.items()
-                if name in form.kinds and (name not in defaults or to_python(defaults[name]) != to_python(value))
-            ],
+            *[attribute_proto(name, value, form.kinds[name]) for name, value in _written_attributes(op, form).items()],
             *self._graph_attributes(op, op.schema.regions),
         ]
 

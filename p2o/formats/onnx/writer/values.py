@@ -35,8 +35,8 @@ def type_proto(type: Attribute, axis_names: Mapping[int, str] = {}) -> bytes:
     return encoded
 
 
-def value_info(field: int, name: str, type: Attribute, axis_names: Mapping[int, str] = {}) -> bytes:
-    return message(field, string(1, name), message(2, type_proto(type, axis_names)))
+def value_info(field: int, name: str, type: Attribute, axis_names: Mapping[int, str] = {}, doc: str = "") -> bytes:
+    return message(field, string(1, name), message(2, type_proto(type, axis_names)), string(3, doc) if doc else b"")
 
 
 def tensor_head(name: str, tensor: Tensor) -> bytes:
