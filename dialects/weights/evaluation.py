@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from p2o.dialects.core.dtypes import Array, DType
-from p2o.dialects.weights import Dense, Stored, Tensor, byte_size, to_tensor
+from p2o.dialects.weights import Dense, Derived, Stored, Tensor, byte_size, to_tensor
 from p2o.support.diagnostics import P2OError
 
 Shape = tuple[int, ...]
@@ -18,6 +20,9 @@ FILLS = frozenset(["ConstantOfShape", "Expand", "Tile", "Range"])
 """Ops whose result can be far larger than their operands."""
 RELABELINGS = frozenset(["Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"])
 """Ops that leave the bytes as they are."""
+_ELEMENTWISE = frozenset(["Abs", "Add", "Cast", "Clip", "Div", "Less", "Mul", "Neg", "Round", "Sub", "Where"])
+_SLAB_ELEMENTS = 1 << 16
+"""Few enough to stay in a processor's cache."""
 
 
 def _divide(a: Array, b: Array) -> Any:
@@ -158,10 +163,51 @@ def load(tensor: Tensor) -> Array:
         return tensor.array
     if isinstance(tensor, Stored):
         return tensor.dtype.decode(tensor.file.read(tensor.offset, byte_size(tensor))).reshape(tensor.shape)
+    operands = [None if operand is None else load(operand) for operand in tensor.operands]
+    return _compute(tensor, operands, tensor.shape)
+
+
+def _compute(tensor: Derived, operands: Sequence[Array | None], shape: Shape) -> Array:
     array = None
     if can_evaluate(tensor.op) and tensor.op not in FILLS:
-        operands = [None if operand is None else load(operand) for operand in tensor.operands]
-        array = evaluate(tensor.op, operands, tensor.attrs, tensor.dtype, tensor.shape)
+        array = evaluate(tensor.op, operands, tensor.attrs, tensor.dtype, shape)
     if array is None:
         raise P2OError(f"a derived weight of shape {list(tensor.shape)} can't be computed by {tensor.op!r}")
     return array
+
+
+def slabs(tensor: Tensor, multiple_of: int = 1) -> Iterator[Array]:
+    """The tensor in consecutive runs of rows, so that a stored or elementwise one is never in memory whole."""
+    if not tensor.shape or 0 in tensor.shape:
+        return iter([load(tensor)])
+    rows = _SLAB_ELEMENTS // math.prod(tensor.shape[1:])
+    return _slabs(tensor, max(rows // multiple_of, 1) * multiple_of)
+
+
+def _slabs(tensor: Tensor, rows: int) -> Iterator[Array]:
+    count, *rest = tensor.shape
+    spans = [(start, min(rows, count - start)) for start in range(0, count, rows)]
+    if isinstance(tensor, Stored):
+        row_size = byte_size(tensor) // count
+        for start, length in spans:
+            data = tensor.file.read(tensor.offset + start * row_size, length * row_size)
+            yield tensor.dtype.decode(data).reshape(length, *rest)
+    elif isinstance(tensor, Derived) and len(spans) > 1 and _is_elementwise(tensor):
+        streams = [_broadcast_slabs(operand, tensor.shape, rows) for operand in tensor.operands]
+        for (_, length), *operands in zip(spans, *streams):
+            yield _compute(tensor, operands, (length, *rest))
+    else:
+        array = load(tensor)
+        yield from (array[start : start + length] for start, length in spans)
+
+
+def _is_elementwise(tensor: Derived) -> bool:
+    """A derived tensor that was reshaped keeps its op, but its rows are no longer those of its operands."""
+    shapes = [(1,) * (len(tensor.shape) - len(o.shape)) + o.shape for o in tensor.operands if o is not None]
+    return tensor.op in _ELEMENTWISE and tuple(map(max, itertools.zip_longest(*shapes, fillvalue=0))) == tensor.shape
+
+
+def _broadcast_slabs(operand: Tensor | None, shape: Shape, rows: int) -> Iterator[Array | None]:
+    if operand is not None and len(operand.shape) == len(shape) and operand.shape[0] == shape[0]:
+        return _slabs(operand, rows)
+    return itertools.repeat(None if operand is None else load(operand))

@@ -1,47 +1,102 @@
-"""Flushes subnormal weights to zero. Many CPUs take a slow path for each product that has one."""
+"""Zeroes negligible weights. Many CPUs take a slow path for each product that is, or involves, a subnormal number.
+
+A float32 weight is negligible if it is below 1e-30, and also below 1e-20 of the largest weight of its tensor. A layer's
+result then moves by less than 1e-20 * max|w| * sum|x|, where one rounding may move it by 6e-8 of that.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from p2o.dialects.core.dtypes import BOOL, FLOAT32, FLOAT64
+from p2o.dialects.core.dtypes import BOOL, FLOAT32, FLOAT64, Array
 from p2o.dialects.onnx import ConstantOp
-from p2o.dialects.weights import Dense, Derived, Stored, Tensor, byte_size, tensor_attr
-from p2o.dialects.weights.evaluation import load
+from p2o.dialects.weights import Dense, Derived, Tensor, tensor_attr
+from p2o.dialects.weights.evaluation import load, slabs
+
+_TINY = {FLOAT32: 1e-30, FLOAT64: 1e-300}
+"""About 1e8 times the smallest normal number, so that a weight's products with small activations are normal too."""
+_NEGLIGIBLE_SHARE = 1e-20
+_HUGE = 1e15
+
+_Operands = Mapping[str, Collection[int]]
+_WEIGHTS: _Operands = {
+    **dict.fromkeys(["onnx.Conv", "onnx.ConvTranspose", "onnx.GRU", "onnx.LSTM", "onnx.RNN"], (1, 2)),
+    **dict.fromkeys(["onnx.Einsum", "onnx.Gemm", "onnx.MatMul"], (0, 1)),
+    "onnx.DeformConv": (1, 3),
+}
+_FACTORS: _Operands = {**_WEIGHTS, "onnx.BatchNormalization": (1,), "onnx.Mul": (0, 1)}
+_DIVISORS: _Operands = {"onnx.Div": (1,)}
 
 
 @dataclass(frozen=True)
 class FlushSubnormals(ModulePass):
-    """Sets subnormal float32 and float64 weights (below about 1e-38 in float32) to zero."""
+    """Zeroes the weights of convolutions and matrix products that are too small to count, and slow CPUs down."""
 
     name = "flush-subnormals"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for constant in op.walk():
-            if isinstance(constant, ConstantOp) and _has_subnormals(constant.tensor):
-                constant.properties["value"] = tensor_attr(_flushed(constant.tensor))
+        constants = [inner for inner in op.walk() if isinstance(inner, ConstantOp) and inner.tensor.dtype in _TINY]
+        affected = [c for c in constants if _is_weight(c.results[0]) and _has_tiny(c.tensor)]
+        if not affected or any(map(_magnifies, constants)):
+            return
+        for constant in affected:
+            tensor = constant.tensor
+            bound = min(_TINY[tensor.dtype], _NEGLIGIBLE_SHARE * largest(tensor))
+            constant.properties["value"] = tensor_attr(_zeroed_below(bound, tensor))
 
 
-def _has_subnormals(tensor: Tensor) -> bool:
-    # A lone tiny number is a guard against zero, not a weight.
-    if tensor.dtype not in (FLOAT32, FLOAT64) or byte_size(tensor) <= tensor.dtype.itemsize:
-        return False
-    if isinstance(tensor, Stored):
-        parts = map(tensor.dtype.decode, tensor.file.chunks(tensor.offset, byte_size(tensor)))
-    else:
-        parts = map(load, [tensor])
-    smallest = np.finfo(tensor.dtype.numpy).smallest_normal
-    return any(((np.abs(part) < smallest) & (part != 0)).any() for part in parts)
+def largest(tensor: Tensor) -> float:
+    """The largest finite magnitude."""
+    return max((_largest_finite(slab) for slab in slabs(tensor)), default=0.0)
 
 
-def _flushed(tensor: Tensor) -> Tensor:
+def _largest_finite(array: Array) -> float:
+    magnitudes = np.abs(array)
+    found = magnitudes.max(initial=0)
+    return float(found if np.isfinite(found) else magnitudes.max(initial=0, where=np.isfinite(magnitudes)))
+
+
+def _roles(value: SSAValue, operands: _Operands) -> list[bool]:
+    """For each use of a value, whether it is one of `operands`."""
+    return [use.index in operands.get(use.operation.name, ()) for use in value.uses]
+
+
+def _is_weight(value: SSAValue) -> bool:
+    """Elsewhere a tiny number may keep a logarithm or a division from zero."""
+    return all(_roles(value, _WEIGHTS))
+
+
+def _magnifies(constant: ConstantOp) -> bool:
+    """Whether it multiplies by so much that the model may scale a tiny result up again."""
+    value, tensor = constant.results[0], constant.tensor
+    if any(_roles(value, _DIVISORS)) and np.abs(load(tensor)).min(initial=1) < 1 / _HUGE:
+        return True
+    return any(_roles(value, _FACTORS)) and largest(tensor) > _HUGE
+
+
+def _has_tiny(tensor: Tensor) -> bool:
+    """Every weight of every model passes through here, so it works on the bits, which is several times faster."""
+    unsigned = np.dtype(f"uint{tensor.dtype.bits}")
+    limit = 2 * int(tensor.dtype.cast(_TINY[tensor.dtype]).view(unsigned)) - 1
+    for slab in slabs(tensor):
+        # Doubling drops the sign. Taking one away then makes zero the largest number of all.
+        bits = slab.reshape(-1).view(unsigned) * unsigned.type(2)
+        bits -= unsigned.type(1)
+        if bits.min(initial=limit) < limit:
+            return True
+    return False
+
+
+def _zeroed_below(bound: float, tensor: Tensor) -> Tensor:
     dtype, shape = tensor.dtype, tensor.shape
-    zero, smallest = (Dense(dtype, (), dtype.cast(number)) for number in (0, np.finfo(dtype.numpy).smallest_normal))
-    is_tiny = Derived(BOOL, shape, "Less", (Derived(dtype, shape, "Abs", (tensor,), {}), smallest), {})
-    flushed = Derived(dtype, shape, "Where", (is_tiny, zero, tensor), {})
-    return Dense(dtype, shape, load(flushed)) if isinstance(tensor, Dense) else flushed
+    zero, limit = (Dense(dtype, (), dtype.cast(number)) for number in (0, bound))
+    is_negligible = Derived(BOOL, shape, "Less", (Derived(dtype, shape, "Abs", (tensor,), {}), limit), {})
+    zeroed = Derived(dtype, shape, "Where", (is_negligible, zero, tensor), {})
+    return Dense(dtype, shape, load(zeroed)) if isinstance(tensor, Dense) else zeroed
