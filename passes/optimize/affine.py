@@ -1,4 +1,7 @@
-"""Folds `x * scale + shift`, with constants for each channel, into the layer before or after it."""
+"""Folds `x * scale + shift`, with constants for each channel, into the layer before or after it.
+
+That changes the order of operations, so it is done only in float32 and float64, with constants of moderate size.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from p2o.dialects.core.dtypes import FLOAT32, Array
+from p2o.dialects.onnx import ConstantOp
+from p2o.dialects.weights.evaluation import load
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.rewriting.rewriter import set_operands
 from p2o.passes.rewriting.rule_set import (
@@ -23,8 +28,14 @@ RULES = RuleSet()
 _AFFINE_OPS = ("Add", "BatchNormalization", "Div", "Mul", "Sub")
 _LAYERS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 _WINDOWED = {"AveragePool", "Conv", "GlobalAveragePool", "MaxPool"}
-_LARGEST_INPUT_SHIFT = 256
-"""Moving a larger shift behind a layer would leave the difference of two large sums, and so lose digits."""
+_LARGEST_CONSTANT = 2**20
+"""A larger scale could make a weight overflow, and adding a larger shift is a way to round."""
+_SMALLEST_DIVISOR = 1e-6
+_LARGEST_INPUT_SHIFT = 16
+_LARGEST_SHIFT_RESPONSE = 64
+_LARGEST_SHIFTED_WEIGHT = 1 << 22
+"""In items. To move a shift through a weight, the weight is read into memory."""
+_MOST_OPS_TO_LINEAR = 8
 
 
 class Affine(NamedTuple):
@@ -38,7 +49,7 @@ class Affine(NamedTuple):
 def _per_channel(constant: Value, like: Value, axis: int) -> Array | None:
     """The constant as a vector along `axis`, if that is all that it varies along."""
     array, channels = constant.const, like.shape[axis]
-    if array is None or not isinstance(channels, int) or array.ndim > like.rank:
+    if array is None or not isinstance(channels, int) or not channels or array.ndim > like.rank:
         return None
     shape = (1,) * (like.rank - array.ndim) + array.shape
     if array.size != shape[axis] or array.size not in (1, channels):
@@ -57,7 +68,8 @@ def read_affine(node: Node | None, axis: int) -> Affine | None:
         return None
     with np.errstate(all="ignore"):
         affine = _read_batch_norm(node, x, axis) if node.name == "BatchNormalization" else _read_binary(node, x, axis)
-    return affine if affine and all(part is None or np.isfinite(part).all() for part in affine[1:]) else None
+    is_moderate = affine and all(part is None or np.abs(part).max() <= _LARGEST_CONSTANT for part in affine[1:])
+    return affine if is_moderate else None
 
 
 def _read_batch_norm(node: Node, x: Value, axis: int) -> Affine | None:
@@ -124,6 +136,10 @@ def _bias(layer: Node) -> Array | None:
 
 @RULES.on(*_AFFINE_OPS)
 def fold_into_producer(onnx: Builder, node: Node) -> Value | None:
+    """Conv(x, w, b) * scale + shift -> Conv(x, w * scale, b * scale + shift), and likewise for the other layers
+
+    Nothing else may use the layer's result. No digits are lost, since the layer had rounded its sum already.
+    """
     x = _operand(node)
     layer = None if x is None else only_reader_of(x, *_LAYERS)
     if layer is None or not _is_plain(layer) or not (affine := read_affine(node, _channel_axis(layer))):
@@ -145,7 +161,10 @@ def fold_into_producer(onnx: Builder, node: Node) -> Value | None:
 
 @RULES.on("Add", "Div", "Mul", "Sub")
 def fold_into_linear(onnx: Builder, node: Node) -> Value | None:
-    """A MatMul of higher rank has its bias in an Add of its own."""
+    """(x @ w + b) * scale + shift -> x @ (w * scale) + (b * scale + shift)
+
+    A MatMul of a higher rank can't be a Gemm, so it has its bias in an Add of its own.
+    """
     x = _operand(node)
     addition = None if x is None else only_use_of(x, "Add")
     if not (first := read_affine(addition, -1)) or not (layer := only_use_of(first.x, "MatMul")):
@@ -161,26 +180,31 @@ def fold_into_linear(onnx: Builder, node: Node) -> Value | None:
     return first.x + onnx.constant(bias if second.shift is None else bias + second.shift, first.x.dtype)
 
 
-def _linear_behind(value: Value) -> tuple[Node, Node | None] | None:
+def _linear_behind(value: Value) -> list[Node]:
     """The product with a weight, and the addition of its bias, that `value` is proportional to."""
-    addition = only_reader_of(value, "Add")
-    if addition and addition[1].tensor is None:
-        return None
-    product = only_reader_of(addition[0] if addition else value, "MatMul")
-    if product and product[1].tensor is not None:
-        return product, addition
-    through = None if addition else only_reader_of(value, "MatMul", "Reshape", "Squeeze", "Transpose", "Unsqueeze")
-    return _linear_behind(through[0]) if through else None
+    for _ in range(_MOST_OPS_TO_LINEAR):
+        addition = only_reader_of(value, "Add")
+        product = only_reader_of(addition[0] if addition else value, "MatMul")
+        layers = [layer for layer in (product, addition) if layer]
+        if product and all(layer[1].tensor is not None for layer in layers):
+            return layers
+        if not (through := only_reader_of(value, "MatMul", "Reshape", "Squeeze", "Transpose", "Unsqueeze")):
+            break
+        value = through[0]
+    return []
 
 
 @RULES.on("Div", "Mul")
 def fold_into_distant_linear(onnx: Builder, node: Node) -> Value | None:
-    """Attention scales its queries or its scores some reshapes after their layer."""
-    x, number = node[0], node[1]
-    if not number.item or not 1e-6 < abs(number.item) < 1e6 or number.rank > x.rank or not may_reassociate(x):
+    """f(x @ w + b) * number -> f(x @ (w * number) + b * number), where `f` only moves items or multiplies matrices
+
+    Attention scales its queries or its scores some reshapes after their layer. Nothing else may use what is between.
+    """
+    x, number = node[0], node[1].item
+    if number is None or not _SMALLEST_DIVISOR < abs(number) < _LARGEST_CONSTANT:
         return None
-    layers = [layer for layer in _linear_behind(x) or () if layer]
-    weights = [onnx.emit(node.name, layer[1], number.item)[0] for layer in layers]
+    layers = _linear_behind(x) if node[1].rank <= x.rank and may_reassociate(x) else []
+    weights = [onnx.emit(node.name, layer[1], number)[0] for layer in layers]
     if not layers or any(weight.tensor is None for weight in weights):
         return None
     for layer, weight in zip(layers, weights):
@@ -195,38 +219,85 @@ def _sees_padding(layer: Node) -> bool:
     return layer.name != "Gemm"  # ConvTranspose pads between its inputs, and MatMul has no bias to take a shift.
 
 
-def _response(onnx: Builder, layer: Node, shift: Array) -> Value:
-    """What the layer makes of an input that is `shift` everywhere."""
-    weighted = _scaled_weight(onnx, layer, shift, of_input=True)
-    if weighted is None:
-        return layer[0]
-    output_axis = 0 if layer.name == "Conv" or layer.attrs["transB"] else 1
-    return onnx.ReduceSum(weighted, [axis for axis in range(weighted.rank) if axis != output_axis], keepdims=0)
-
-
-@RULES.on(*_LAYERS)
-def fold_from_operand(onnx: Builder, layer: Node) -> Value | None:
-    """Zero padding would stand for another value after a shift, so there only the scale can go."""
+def _affine_before(layer: Node) -> Affine | None:
+    """What makes a layer's operand, if only layers use that, so that each can take it in."""
     x = layer[0]
     if not x.made_by(*_AFFINE_OPS) or layer[1].tensor is None or not _is_plain(layer):
         return None
-    if not user_names(x) <= {*_LAYERS, "Shape"} or not (affine := read_affine(x.producer, _channel_axis(layer))):
-        return None
-    source, scale, shift = affine
-    bias = layer.optional(2)
-    if shift is not None and _sees_padding(layer):
-        if scale is None and (inner := read_affine(only_use_of(source, "Mul", "Div"), _channel_axis(layer))):
-            source, scale = inner.x, inner.scale
-        if scale is None or source is affine.x or (np.abs(scale) < 1e-6).any():
-            return None
-        source = source + _along_channels(onnx, shift / scale, source, _channel_axis(layer))
-    elif shift is not None:
-        response = _response(onnx, layer, shift)
-        bias = response if bias is None else bias + response
-        if bias.tensor is None or np.abs(shift).max() > _LARGEST_INPUT_SHIFT:
-            return None
+    return read_affine(x.producer, _channel_axis(layer)) if user_names(x) <= {*_LAYERS, "Shape"} else None
+
+
+def _on_scaled_input(onnx: Builder, layer: Node, x: Value, scale: Array | None, bias: Value | None) -> Value | None:
     weight = layer[1] if scale is None else _scaled_weight(onnx, layer, scale, of_input=True)
-    return None if weight is None else onnx.emit(layer.name, source, weight, bias, **layer.attrs)[0]
+    return None if weight is None else onnx.emit(layer.name, x, weight, bias, **layer.attrs)[0]
+
+
+@RULES.on(*_LAYERS)
+def fold_input_scale(onnx: Builder, layer: Node) -> Value | None:
+    """Conv(x * scale, w) -> Conv(x, w * scale), and likewise for the other layers. Zeros of padding stay zeros."""
+    affine = _affine_before(layer)
+    if not affine or affine.shift is not None:
+        return None
+    return _on_scaled_input(onnx, layer, affine.x, affine.scale, layer.optional(2))
+
+
+@RULES.on(*_LAYERS)
+def fold_scale_before_shift(onnx: Builder, layer: Node) -> Value | None:
+    """Conv(x * scale + shift, w, pads) -> Conv(x + shift / scale, w * scale, pads), unless the scale is nearly 0
+
+    Zeros of padding would stand for another value without the shift, so only the scale can go.
+    """
+    if not _sees_padding(layer) or not (outer := _affine_before(layer)):
+        return None
+    inner = read_affine(only_use_of(outer.x, "Mul", "Div"), _channel_axis(layer))
+    if outer.scale is not None or outer.shift is None or not inner or inner.scale is None:
+        return None
+    if np.abs(inner.scale).min() < _SMALLEST_DIVISOR:
+        return None
+    shifted = inner.x + _along_channels(onnx, outer.shift / inner.scale, inner.x, _channel_axis(layer))
+    return _on_scaled_input(onnx, layer, shifted, inner.scale, layer.optional(2))
+
+
+@RULES.on("Conv", "Gemm")
+def fold_input_shift(onnx: Builder, layer: Node) -> Value | None:
+    """Conv(x * scale + shift, w, b) -> Conv(x, w * scale, b + w @ shift), without padding, and likewise for Gemm
+
+    If x is close to `-shift`, as in `(x - 250) / 0.1`, the new layer takes a small difference of two large sums. Its
+    error is then that of a sum of size `|w| @ |shift|`, so that must be small, as must the shift.
+    """
+    affine = None if _sees_padding(layer) else _affine_before(layer)
+    if not affine or affine.shift is None or np.abs(affine.shift).max() > _LARGEST_INPUT_SHIFT:
+        return None
+    if layer[1].size > _LARGEST_SHIFTED_WEIGHT or (bias := _bias(layer)) is None:
+        return None
+    # A convolution's result already carries an error of the size that this adds. An input may be exact.
+    if not follows_convolution(affine.x) and _is_scaled_next(layer.output):
+        return None
+    terms = _weighted(layer, affine.shift)
+    if not np.abs(terms).sum(1).max() <= _LARGEST_SHIFT_RESPONSE:
+        return None
+    shifted_bias = onnx.constant(bias + terms.sum(1, np.float64), affine.x.dtype)
+    return _on_scaled_input(onnx, layer, affine.x, affine.scale, shifted_bias)
+
+
+def _is_scaled_next(value: Value) -> bool:
+    """Whether a bias, scale or batch norm follows. It must fold first, or it could magnify the error afterwards."""
+    user = value.ssa.get_user_of_unique_use() if value.ssa else None
+    if user is None or user.name.removeprefix("onnx.") not in _AFFINE_OPS:
+        return False
+    return all(operand is value.ssa or isinstance(operand.owner, ConstantOp) for operand in user.operands)
+
+
+def _weighted(layer: Node, vector: Array) -> Array:
+    """For each output channel, the terms that a Conv or Gemm adds up if each pixel of its input is `vector`."""
+    assert layer[1].tensor is not None
+    weight, groups = load(layer[1].tensor), layer.attrs.get("group", 1)
+    if layer.name == "Gemm" and not layer.attrs["transB"]:
+        weight = weight.T
+    outputs, inputs = weight.shape[:2]
+    by_group = weight.reshape(groups, outputs // groups, inputs, -1)
+    terms: Array = by_group * vector.astype(weight.dtype).reshape(groups, 1, inputs, 1)
+    return terms.reshape(outputs, -1)
 
 
 def _along_channels(onnx: Builder, vector: Array, like: Value, axis: int) -> Value:
@@ -237,7 +308,10 @@ def _along_channels(onnx: Builder, vector: Array, like: Value, axis: int) -> Val
 
 @RULES.on("Add", "Sub", when="blocked_layout")
 def shift_between_convolutions(onnx: Builder, node: Node) -> Value | None:
-    """A batch norm scales and shifts in one pass, and runtimes keep it in the convolutions' blocked memory layout."""
+    """x * scale + shift -> BatchNormalization(x), on an image between a convolution and a window
+
+    A batch norm does both in one pass, and runtimes keep it in the convolutions' blocked memory layout.
+    """
     y = node.output
     if y.dtype is not FLOAT32 or y.rank != 4 or y.shape[2:] == (1, 1) or not (affine := read_affine(node, 1)):
         return None

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from p2o.dialects.functions import terminator
 from p2o.dialects.onnx import ConstantOp
 from p2o.dialects.weights import identity
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.rewriting.rewriter import erase_dead_ops
+from p2o.passes.rewriting.dead_code import erase_dead_ops
 from p2o.passes.rewriting.rule_set import RuleSet
 
 RULES = RuleSet()
+
+_COUNTERS = 2
+"""The trip count and the condition come before the state, in a Loop's operands and in its body's arguments."""
 
 
 def _is_outside(value: SSAValue, op: Operation) -> bool:
@@ -26,7 +29,7 @@ def _same(a: SSAValue, b: SSAValue) -> bool:
     return a is b
 
 
-def _rebuilt(
+def rebuilt(
     onnx: Builder, node: Node, inputs: Sequence[Value | None], results: list[Value | None]
 ) -> list[Value | None]:
     """Makes the op again around its edited regions, for the results that are still its own."""
@@ -39,7 +42,8 @@ def _rebuilt(
     return results
 
 
-def _keep_yields(block: Block, indices: Sequence[int]) -> None:
+def keep_yields(block: Block, indices: Sequence[int]) -> None:
+    """Yields only the values at these indices, and erases what only the others needed."""
     last = terminator(block)
     last.operands = [last.operands[index] for index in indices]
     erase_dead_ops(block)
@@ -47,6 +51,7 @@ def _keep_yields(block: Block, indices: Sequence[int]) -> None:
 
 @RULES.on("If")
 def known_condition(onnx: Builder, node: Node) -> list[Value] | None:
+    """If(true) { a } else { b } -> a, since the other branch never runs"""
     if node[0].item is None:
         return None
     taken = node.op.regions[0 if node[0].item else 1].block
@@ -59,6 +64,10 @@ def known_condition(onnx: Builder, node: Node) -> list[Value] | None:
 
 @RULES.on("If")
 def needless_results(onnx: Builder, node: Node) -> list[Value | None] | None:
+    """If(c) { a, x } else { b, x } -> If(c) { a } else { b }, x
+
+    A result goes if nothing uses it, or if both branches give the same value from outside.
+    """
     blocks = [region.block for region in node.op.regions]
     results: list[Value | None] = []
     for result, a, b in zip(node.outputs, *(terminator(block).operands for block in blocks)):
@@ -68,13 +77,16 @@ def needless_results(onnx: Builder, node: Node) -> list[Value | None] | None:
     if len(kept) == len(results):
         return None
     for block in blocks:
-        _keep_yields(block, kept)
-    return _rebuilt(onnx, node, node.inputs, results)
+        keep_yields(block, kept)
+    return rebuilt(onnx, node, node.inputs, results)
 
 
 @RULES.on("If")
 def choice_between_scalars(onnx: Builder, node: Node) -> list[Value] | None:
-    """Branches that compute nothing and give single numbers are cheaper as Where."""
+    """If(c) { a } else { b } -> Where(c, a, b), for single numbers from outside
+
+    The branches compute nothing, so nothing runs that would not have run.
+    """
     pairs = list(zip(*(terminator(region.block).operands for region in node.op.regions)))
     if not all(_is_outside(value, node.op) for pair in pairs for value in pair):
         return None
@@ -95,29 +107,30 @@ def _choose(onnx: Builder, condition: Value, a: Value, b: Value) -> Value:
 
 @RULES.on("Loop")
 def needless_state(onnx: Builder, node: Node) -> list[Value | None] | None:
-    """Drops state that never changes, and state that neither a result nor the condition depends on."""
-    body, initial = node.op.regions[0].block, node.op.operands[2:]
-    arguments, yields = body.args[2:], terminator(body).operands[1:]
+    """Loop(a, b) { yield f(a), b } -> Loop(a) { yield f(a) }, b
+
+    State goes if it never changes, or if neither a result nor the condition depends on it. Both hold for no trips too.
+    """
+    body, initial = node.op.regions[0].block, node.op.operands[_COUNTERS:]
+    arguments, yields = body.args[_COUNTERS:], terminator(body).operands[1:]
     results: list[Value | None] = list(node.outputs)
     for index, (start, argument, end) in enumerate(zip(initial, arguments, yields)):
         if end is argument or _same(start, end):
             argument.replace_all_uses_with(start)
             results[index] = onnx.values[start]
-    wanted = [
-        index for index, result in enumerate(results) if result is node.outputs[index] and node.outputs[index].is_used
-    ]
+    wanted = [index for index, old in enumerate(node.outputs) if results[index] is old and old.is_used]
     kept = _needed(body, wanted)
     if len(kept) == len(results):
         return None
     for index, result in enumerate(node.outputs):
         if index not in kept and results[index] is result:
             results[index] = None
-    _keep_yields(body, [0, *(index + 1 for index in kept)])
+    keep_yields(body, [0, *(index + 1 for index in kept)])
     for index, argument in enumerate(arguments):
         if index not in kept:
             body.erase_arg(argument, safe_erase=False)
     carried = [onnx.values[initial[index]] for index in kept if index < len(initial)]
-    return _rebuilt(onnx, node, [node.optional(0), node.optional(1), *carried], results)
+    return rebuilt(onnx, node, [node.optional(0), node.optional(1), *carried], results)
 
 
 def _needed(body: Block, wanted: Sequence[int]) -> list[int]:
@@ -132,7 +145,7 @@ def _needed(body: Block, wanted: Sequence[int]) -> list[int]:
         if isinstance(value, OpResult):
             if value.op.parent is body:
                 pending += [operand for op in value.op.walk() for operand in op.operands]
-        elif value.owner is body and (index := body.args.index(value) - 2) >= 0:
+        elif isinstance(value, BlockArgument) and value.block is body and (index := value.index - _COUNTERS) >= 0:
             needed.add(index)
             pending.append(yields[index])
     return sorted(needed)

@@ -8,18 +8,45 @@ from typing import ClassVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 
 from p2o.dialects import functions
-from p2o.passes.optimize import affine, constants, control_flow, fusions, layers, no_ops, parts, reshapes, transposes
+from p2o.passes.builder.folding import ConstantFolder
+from p2o.passes.optimize import (
+    affine,
+    constants,
+    control_flow,
+    fusions,
+    layers,
+    loop_invariants,
+    no_ops,
+    parts,
+    reshapes,
+    transposes,
+)
 from p2o.passes.optimize.common_ops import MergingRewriter
-from p2o.passes.optimize.duplicate_weights import MergeDuplicateWeights
-from p2o.passes.optimize.loop_invariants import hoist_invariants
-from p2o.passes.rewriting.rewriter import rewrite
-from p2o.passes.rewriting.rule_set import RuleSet, merged
+from p2o.passes.optimize.duplicate_weights import merge_duplicate_weights
+from p2o.passes.optimize.safe_rewriter import SafeRewriter
+from p2o.passes.rewriting.rewriter import Rules
+from p2o.passes.rewriting.rule_set import Goal, RuleSet, merged
 from p2o.passes.targets import target_of
 
 _SIMPLIFICATIONS = (no_ops.RULES, reshapes.RULES, parts.RULES, transposes.RULES, control_flow.RULES)
+_AFFINE_FOLDS = (affine.RULES, layers.RULES)
+
+_MOST_WALKS = 12
+"""Real models settle in two to five. The limit keeps the time linear on one in which each walk frees one more op."""
+
+
+def _goal(module: ModuleOp, opset: int | None = None) -> Goal:
+    target = target_of(module)
+    return Goal(target, opset or target.opset)
+
+
+def _apply_once(module: ModuleOp, rules: Rules) -> None:
+    for function in functions.functions(module):
+        SafeRewriter(function, rules).run()
 
 
 @dataclass(frozen=True)
@@ -27,7 +54,7 @@ class _RulePass(ModulePass):
     rule_sets: ClassVar[Sequence[RuleSet]]
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        rewrite(op, merged(self.rule_sets, target_of(op)))
+        _apply_once(op, merged(self.rule_sets, _goal(op)))
 
 
 class InferShapes(_RulePass):
@@ -51,7 +78,13 @@ class SimplifyOnnx(_RulePass):
 class FoldAffine(_RulePass):
     """Folds batch norms, biases, scales, padding and other linear steps into a convolution or matrix product."""
 
-    name, rule_sets = "fold-affine", (affine.RULES, layers.RULES)
+    name, rule_sets = "fold-affine", _AFFINE_FOLDS
+
+
+class HoistLoopInvariants(_RulePass):
+    """Moves the onnx ops that are the same on every trip out of their loops, unless they could then fail."""
+
+    name, rule_sets = "hoist-loop-invariants", (loop_invariants.RULES,)
 
 
 @dataclass(frozen=True)
@@ -63,24 +96,43 @@ class FuseOnnx(ModulePass):
     opset: int | None = None
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        target = target_of(op)
-        rewrite(op, merged(fusions.rule_sets(self.opset or target.opset), target))
+        goal = _goal(op, self.opset)
+        _apply_once(op, merged(fusions.rule_sets(goal.opset), goal))
 
 
 @dataclass(frozen=True)
 class OptimizeOnnx(ModulePass):
-    """Runs every optimisation. Their rules share one walk, so each sees what the others leave."""
+    """Runs every optimisation, until none finds more to do."""
 
     name = "optimize-onnx"
 
     opset: int | None = None
+    level: int = 1
+    narrowed: bool = False
+    """Whether float16 or quantisation follows."""
+    avoid_ops: tuple[str, ...] = ()
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        target = target_of(op)
-        fusing = fusions.rule_sets(self.opset or target.opset)
-        rules = merged([constants.RULES, *_SIMPLIFICATIONS, affine.RULES, layers.RULES, *fusing], target)
+        goal = _goal(op, self.opset)._replace(level=self.level, narrowed=self.narrowed, avoid_ops=self.avoid_ops)
+        rule_sets = [constants.RULES, *_SIMPLIFICATIONS, *_AFFINE_FOLDS, *fusions.rule_sets(goal.opset)]
+        rule_sets.append(loop_invariants.RULES)
+        early_rules, rules = merged(rule_sets, goal, with_late=False), merged(rule_sets, goal)
         for function in functions.functions(op):
-            MergingRewriter(function, rules).run()
-            if hoist_invariants(function):
-                MergingRewriter(function, rules).run()
-        MergeDuplicateWeights().apply(ctx, op)
+            _optimize(function, early_rules, rules)
+
+
+def _optimize(function: FuncOp, early_rules: Rules, rules: Rules) -> None:
+    """The rules share each walk, so each sees what the others leave. Later walks infer only what has changed."""
+    folder = ConstantFolder()  # Its limit on growth holds for all the walks together.
+
+    def walk(rules: Rules) -> bool:
+        rewriter = MergingRewriter(function, rules)
+        rewriter.onnx.folder = folder
+        rewriter.run()
+        return rewriter.changed
+
+    walk(early_rules)
+    for _ in range(_MOST_WALKS - 1):
+        merge_duplicate_weights(function)
+        if not walk(rules):
+            break

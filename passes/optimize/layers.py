@@ -2,71 +2,89 @@
 
 from __future__ import annotations
 
+import functools
+from typing import Any
+
 from p2o.dialects.onnx.inference.movement import FAR, slice_steps
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.rewriting.rule_set import RuleSet, either_order, may_reassociate, only_use_of
+from p2o.passes.rewriting.rule_set import RuleSet, may_reassociate, only_use_of
 
 RULES = RuleSet()
 
 
+def _window(conv: Node) -> dict[str, Any]:
+    """A convolution's attributes, with the defaults of those that are lists."""
+    count = conv[1].rank - 2
+    return {"strides": (1,) * count, "dilations": (1,) * count, "pads": (0, 0) * count} | conv.attrs
+
+
+def _margins(large: Node, small: Node) -> list[int] | None:
+    """The zeros around the small kernel that make it the large one, if both then visit the same places."""
+    a, b = _window(large), _window(small)
+    if any(a[key] != b[key] for key in ("strides", "group")) or {a["auto_pad"], b["auto_pad"]} != {"NOTSET"}:
+        return None
+    margins, count = [outer - inner for outer, inner in zip(a["pads"], b["pads"])], len(a["strides"])
+    grown = [size + margins[axis] + margins[count + axis] for axis, size in enumerate(small[1].shape[2:])]
+    if {*a["dilations"], *b["dilations"]} != {1} or min(margins) < 0 or large[1].shape != (*small[1].shape[:2], *grown):
+        return None
+    return [0, 0, *margins[:count], 0, 0, *margins[count:]]
+
+
 @RULES.on("Add")
 def join_parallel_convolutions(onnx: Builder, node: Node) -> Value | None:
-    """The sum of two centred convolutions of one input is one convolution, if one's window covers the other's."""
-    for first, second in either_order(node):
-        large, small = only_use_of(first, "Conv"), only_use_of(second, "Conv")
-        if not large or not small or large[0] is not small[0] or not may_reassociate(first):
-            return None
-        if any(value.const is None and value.tensor is None for conv in (large, small) for value in conv.operands[1:]):
-            return None
-        count = first.rank - 2
-        defaults = {"strides": (1,) * count, "dilations": (1,) * count, "pads": (0, 0) * count}
-        a, b = defaults | large.attrs, defaults | small.attrs
-        if any(a[key] != b[key] for key in ("strides", "group", "auto_pad")) or a["auto_pad"] != "NOTSET":
-            return None
-        margins = [outer - inner for outer, inner in zip(a["pads"], b["pads"])]
-        grown = [size + margins[i] + margins[count + i] for i, size in enumerate(small[1].shape[2:])]
-        if (
-            {*a["dilations"], *b["dilations"]} == {1}
-            and min(margins) >= 0
-            and large[1].shape == (*small[1].shape[:2], *grown)
-        ):
-            weight = large[1] + onnx.Pad(small[1], [0, 0, *margins[:count], 0, 0, *margins[count:]])
-            biases = [conv[2] for conv in (large, small) if conv.optional(2) is not None]
-            bias = biases[0] + biases[1] if len(biases) == 2 else biases[0] if biases else None
+    """Conv(x, a) + Conv(x, b) -> Conv(x, a + Pad(b)), if one's window covers the other's
+
+    Strides and groups must be equal, and the weights constant. The sum rounds no worse than the two did.
+    """
+    first, second = only_use_of(node[0], "Conv"), only_use_of(node[1], "Conv")
+    if not first or not second or first[0] is not second[0] or not may_reassociate(node.output):
+        return None
+    if any(value.tensor is None for value in (*first.operands[1:], *second.operands[1:])):
+        return None
+    for large, small in ((first, second), (second, first)):
+        if (margins := _margins(large, small)) is not None:
+            weight = large[1] + onnx.Pad(small[1], margins)
+            biases = [*large.operands[2:], *small.operands[2:]]
+            bias = functools.reduce(onnx.Add, biases) if biases else None
             return None if weight.tensor is None else onnx.Conv(large[0], weight, bias, **large.attrs)
     return None
 
 
 @RULES.on("Conv")
 def fold_padding(onnx: Builder, node: Node) -> Value | None:
+    """Conv(Pad(x)) -> Conv(x, pads), if only spatial axes are padded, with zeros, and nothing is cropped"""
     pad = only_use_of(node[0], "Pad")
     if not pad or pad.attrs["mode"] != "constant" or pad.optional(3) is not None or node.attrs["auto_pad"] != "NOTSET":
         return None
     pads, rank = pad[1].ints, node[0].rank
-    if (
-        pads is None
-        or min(pads) < 0
-        or any(pads[:2] + pads[rank : rank + 2])
-        or (pad.optional(2) is not None and pad[2].item != 0)
-    ):
+    adds_zeros = pad.optional(2) is None or pad[2].item == 0
+    if pads is None or not adds_zeros or min(pads) < 0 or any(pads[:2] + pads[rank : rank + 2]):
         return None
     spatial = pads[2:rank] + pads[rank + 2 :]
-    total = [outer + inner for outer, inner in zip(spatial, node.attrs.get("pads", (0,) * len(spatial)))]
+    total = [outer + inner for outer, inner in zip(spatial, _window(node)["pads"])]
     return onnx.Conv(pad[0], *node.inputs[1:], **node.attrs | {"pads": total})
 
 
 @RULES.on("Slice")
 def fold_cropping(onnx: Builder, node: Node) -> Value | None:
-    """Dropping the first rows of a padded convolution is padding less."""
+    """Conv(x, pads)[:, :, k:] -> Conv(x, less padding), if the rows that are dropped start in the padding
+
+    A Slice may leave nothing, where a Conv would fail. So the window must still fit, on as little as one row.
+    """
     conv = only_use_of(node[0], "Conv")
     if not conv or "pads" not in conv.attrs or not (cuts := slice_steps(node)):
         return None
-    pads, strides = list(conv.attrs["pads"]), conv.attrs.get("strides", (1,) * node[0].rank)
+    window, count = _window(conv), conv[1].rank - 2
+    pads = list(window["pads"])
     for axis, start, end, step in cuts:
         if axis < 2 or step != 1 or not (isinstance(start, int) and start >= 0 and isinstance(end, int) and end >= FAR):
             return None
-        pads[axis - 2] -= start * strides[axis - 2]
-    return onnx.Conv(*conv.inputs, **conv.attrs | {"pads": pads}) if min(pads) >= 0 else None
+        pads[axis - 2] -= start * window["strides"][axis - 2]
+        size = conv[0].shape[axis] if isinstance(conv[0].shape[axis], int) else 1
+        reach = (conv[1].shape[axis] - 1) * window["dilations"][axis - 2] + 1
+        if pads[axis - 2] < 0 or size + pads[axis - 2] + pads[count + axis - 2] < reach:
+            return None
+    return onnx.Conv(*conv.inputs, **conv.attrs | {"pads": pads})
 
 
 def _is_linear_layer(gemm: Node) -> bool:
@@ -76,7 +94,10 @@ def _is_linear_layer(gemm: Node) -> bool:
 
 @RULES.on("Gemm")
 def join_linear_layers(onnx: Builder, second: Node) -> Value | None:
-    """Two with nothing between them are one, which is cheaper unless they narrow in the middle."""
+    """Gemm(Gemm(x, a, b), c, d) -> Gemm(x, a @ c, b @ c + d), unless the layers narrow in the middle
+
+    Its error has the same bound as theirs: the rounding of a sum of the terms of `|x| @ |a| @ |c|`.
+    """
     first = only_use_of(second[0], "Gemm")
     if not first or not may_reassociate(second[0]) or not (_is_linear_layer(first) and _is_linear_layer(second)):
         return None

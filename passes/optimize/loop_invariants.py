@@ -2,55 +2,49 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation
-from xdsl.passes import ModulePass
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from p2o.dialects.core.types import type_info
-from p2o.dialects.onnx import RANDOM_OPS, ConstantOp, NoValueOp, StandardOp
+from p2o.dialects.core.types import is_none
+from p2o.dialects.onnx import RANDOM_OPS, ConstantOp, StandardOp
+from p2o.passes.builder import Builder, Node, Value
+from p2o.passes.optimize.failures import cannot_fail
+from p2o.passes.rewriting.rule_set import RuleSet, is_all
 
-# These can fail on some data, and a loop that makes no trip may be what guards them.
-_PARTIAL = ("Gather", "Scatter", "Arg", "Sequence", "ConcatFrom", "Optional", "TopK", "Squeeze", "ReduceM")
-
-
-@dataclass(frozen=True)
-class HoistLoopInvariants(ModulePass):
-    """Moves the onnx ops that are the same on every trip out of their loops."""
-
-    name = "hoist-loop-invariants"
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        hoist_invariants(op)
+RULES = RuleSet()
 
 
-def hoist_invariants(root: Operation) -> bool:
-    """Returns whether anything moved."""
-    moved = False
-    loops = [op for op in root.walk() if op.name == "onnx.Loop"]
-    for loop in reversed(loops):  # Inner loops come first, so that what leaves them can go on.
-        body = loop.regions[0].block
-        assert loop.parent is not None
-        for op in body.ops:
-            if _is_safe_to_run(op) and all(_block_of(operand.owner) is not body for operand in op.operands):
-                loop.parent.insert_op_before(body.detach_op(op), loop)
-                moved = True
-    return moved
+@RULES.on("Loop")
+def hoist_invariants(onnx: Builder, node: Node) -> Sequence[Value] | None:
+    """Loop { f(outer values) } -> f(outer values), Loop { }
+
+    The loop's condition may be all that keeps `f` from operands that it can't take. So either `f` is proved never to
+    fail, or the loop is known to make a trip.
+    """
+    body, makes_a_trip, has_moved = node.op.regions[0].block, _makes_a_trip(node), False
+    for op in body.ops:
+        is_invariant = all(is_none(operand.type) or _block_of(operand) is not body for operand in op.operands)
+        if is_invariant and _may_move(onnx, op, makes_a_trip):
+            op.operands = [onnx.ssa(None) if is_none(operand.type) else operand for operand in op.operands]
+            onnx.insert(body.detach_op(op))
+            has_moved = True
+    return node.outputs if has_moved else None
 
 
-def _block_of(owner: Operation | Block) -> Block | None:
-    return owner if isinstance(owner, Block) else owner.parent
+def _makes_a_trip(loop: Node) -> bool:
+    trips, condition = loop.optional(0), loop.optional(1)
+    return (trips is None or (trips.item or 0) > 0) and (condition is None or is_all(condition, True))
 
 
-def _is_safe_to_run(op: Operation) -> bool:
+def _block_of(value: SSAValue) -> Block | Operation | None:
+    return value.op.parent if isinstance(value, OpResult) else value.owner
+
+
+def _may_move(onnx: Builder, op: Operation, would_run: bool) -> bool:
     if not isinstance(op, StandardOp):
-        return isinstance(op, ConstantOp | NoValueOp)
-    name, first = op.schema.name, type_info(op.operands[0].type) if op.operands else None
-    if op.regions or name in RANDOM_OPS or first is None:
+        return isinstance(op, ConstantOp)
+    if op.regions or op.schema.name in RANDOM_OPS:
         return False
-    constant_arguments = all(isinstance(operand.owner, ConstantOp | NoValueOp) for operand in op.operands[1:])
-    if name.startswith(_PARTIAL):
-        return constant_arguments and not first.containers and first.dims is not None and None not in first.dims
-    return constant_arguments or name not in ("Div", "Mod") or first.dtype.is_float
+    result = onnx.values.get(op.results[0])
+    return would_run or (result is not None and result.producer is not None and cannot_fail(result.producer))

@@ -2,36 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
 
 from p2o.dialects.core.dtypes import FLOAT32, FLOAT64
-from p2o.dialects.onnx.schema import VERSIONS
+from p2o.dialects.onnx.schema import VERSIONS, schema_at
 from p2o.passes.builder import Node, Value
 from p2o.passes.rewriting.rewriter import Rule, Rules
 from p2o.passes.targets import Preference, Target
+from p2o.passes.targets.profile import runnable_types
+
+
+class Goal(NamedTuple):
+    """What a model is being optimised for."""
+
+    target: Target
+    opset: int
+    level: int = 1
+    narrowed: bool = False
+    """Whether float16 or quantisation follows."""
+    avoid_ops: Collection[str] = ()
+
+    def has_op(self, name: str) -> bool:
+        """Whether the op would stay as it is, and not be spelt out again or refused."""
+        is_defined = name not in self.avoid_ops and schema_at(name, self.opset) is not None
+        return is_defined and runnable_types(self.target, name, self.opset) is not None
+
+
+class Entry(NamedTuple):
+    rule: Rule
+    names: Iterable[str]
+    suits: Callable[[Goal], bool]
+    late: bool
 
 
 class RuleSet:
     def __init__(self) -> None:
-        self.entries: list[tuple[Iterable[str], Preference | None, Rule]] = []
+        self.entries: list[Entry] = []
 
-    def on(self, *names: str, when: Preference | None = None) -> Callable[[Rule], Rule]:
-        """Registers a rule for these ops or, given none, for every op. `when` keeps it to targets that prefer that."""
+    def on(
+        self,
+        *names: str,
+        when: Preference | tuple[Preference, ...] = (),
+        level: int = 1,
+        from_opset: int = 0,
+        writes: Iterable[str] = (),
+        unless_narrowed: bool = False,
+        late: bool = False,
+    ) -> Callable[[Rule], Rule]:
+        """Registers a rule for these ops or, given none, for every op.
+
+        `when` keeps it to targets with those preferences, `writes` to those that have these ops, `level` to `-O2`, and
+        `unless_narrowed` to models that stay in their own precision. A `late` rule sits out the first walk, so it sees
+        layers with their batch norms folded.
+        """
+
+        def suits(goal: Goal) -> bool:
+            is_preferred = all(map(goal.target.prefers, (when,) if isinstance(when, str) else when))
+            is_barred = (unless_narrowed and goal.narrowed) or not all(map(goal.has_op, writes))
+            return is_preferred and goal.level >= level and goal.opset >= from_opset and not is_barred
 
         def register(rule: Rule) -> Rule:
-            self.entries.append((names or VERSIONS, when, rule))
+            self.entries.append(Entry(rule, names or VERSIONS, suits, late))
             return rule
 
         return register
 
 
-def merged(rule_sets: Iterable[RuleSet], target: Target) -> Rules:
+def merged(rule_sets: Iterable[RuleSet], goal: Goal, *, with_late: bool = True) -> Rules:
+    """By op, the rules that suit the goal, in the order given."""
     rules: dict[str, list[Rule]] = {}
     for rule_set in rule_sets:
-        for names, when, rule in rule_set.entries:
-            if when is None or target.prefers(when):
-                for name in names:
-                    rules.setdefault(name, []).append(rule)
+        for entry in rule_set.entries:
+            if entry.suits(goal) and (with_late or not entry.late):
+                for name in entry.names:
+                    rules.setdefault(name, []).append(entry.rule)
     return rules
 
 
@@ -41,8 +86,15 @@ def either_order(node: Node) -> Iterator[tuple[Value, Value]]:
 
 
 def only_use_of(value: Value, *names: str) -> Node | None:
-    """The op that makes `value`, if it is one of `names` and nothing else needs the value."""
-    return value.producer if value.producer and value.producer.name in names and value.has_one_use else None
+    """The op that makes `value`, if it is one of `names` and its one user is in the same block.
+
+    Joining it with a user in a loop would repeat its work, and with one in a branch would hide its failure.
+    """
+    node = value.producer
+    if node is None or node.name not in names or value.ssa is None:
+        return None
+    user = value.ssa.get_user_of_unique_use()
+    return node if user is not None and user.parent is node.op.parent else None
 
 
 def only_reader_of(value: Value, *names: str) -> Node | None:
@@ -50,7 +102,8 @@ def only_reader_of(value: Value, *names: str) -> Node | None:
     node = value.made_by(*names)
     if node is None or value.has_one_use or value.ssa is None:
         return node
-    return node if sum(use.operation.name != "onnx.Shape" for use in value.ssa.uses) == 1 else None
+    readers = (use for use in value.ssa.uses if use.operation.name != "onnx.Shape")
+    return node if next(readers, None) and not next(readers, None) else None
 
 
 def user_names(value: Value) -> set[str]:
@@ -65,7 +118,9 @@ def follows_convolution(value: Value, depth: int = 3) -> bool:
 
 
 def is_all(value: Value | None, number: float) -> bool:
-    return value is not None and value.const is not None and bool((value.const == number).all())
+    array = None if value is None else value.const
+    # The first item settles it for nearly every weight.
+    return array is not None and (not array.size or bool(array.flat[0] == number and (array == number).all()))
 
 
 def may_reassociate(value: Value) -> bool:
