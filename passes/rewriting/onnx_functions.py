@@ -16,7 +16,8 @@ from p2o.dialects.core.attributes import str_attr, to_attribute
 from p2o.dialects.core.types import make_type
 from p2o.dialects.onnx import ReturnOp
 from p2o.passes.builder import Builder, Value
-from p2o.passes.rewriting.rewriter import bind_inputs, erase_dead_ops
+from p2o.passes.rewriting.dead_code import erase_dead_ops
+from p2o.passes.rewriting.inference import bind_inputs
 
 Body = Callable[..., Any]
 

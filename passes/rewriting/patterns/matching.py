@@ -46,9 +46,12 @@ class Matcher:
             yield bound
             return
         self.fail(bound, f"no other op on the same values gives {roots[0].name}")
-        for value in dict.fromkeys(self._reachable(roots[0], bound)):
-            for extended in self._value(roots[0], value, bound):
-                yield from self._roots(roots[1:], extended)
+        tried = set()
+        for value in self._reachable(roots[0], bound):
+            if value not in tried:
+                tried.add(value)
+                for extended in self._value(roots[0], value, bound):
+                    yield from self._roots(roots[1:], extended)
 
     def _reachable(self, term: Term, bound: Bindings) -> Iterator[SSAValue]:
         """The values that a term may stand for, found by going forwards from those that are bound."""
@@ -65,16 +68,11 @@ class Matcher:
                     yield from use.operation.results[term.index : term.index + 1]
 
     def _value(self, wanted: Any, value: SSAValue | None, bound: Bindings) -> Iterator[Bindings]:
-        if wanted is None or value is None:
-            if wanted is None and (value is None or is_none(value.type)):
-                yield bound
+        if value is None or not isinstance(wanted, Term):
+            if reason := self._mismatch(wanted, value):
+                self.fail(bound, reason)
             else:
-                self.fail(bound, f"an op has {'more' if wanted is None else 'fewer'} operands than in the pattern")
-        elif not isinstance(wanted, Term):
-            if _holds(self.builder.view(value), wanted):
                 yield bound
-            else:
-                self.fail(bound, f"an operand is not the constant {wanted}")
         elif wanted in bound:
             if bound[wanted] is value:
                 yield bound
@@ -86,6 +84,15 @@ class Matcher:
             yield from self._op(wanted.call, value.op, bound | {wanted: value})
         else:
             self.fail(bound, f"an operand is not {wanted.name}")
+
+    def _mismatch(self, wanted: Any, value: SSAValue | None) -> str | None:
+        """Why an operand doesn't fit what the pattern has in its place, where there is nothing to bind."""
+        if wanted is None:
+            return None if value is None or is_none(value.type) else "an op has more operands than in the pattern"
+        if value is None:
+            return "an op has fewer operands than in the pattern"
+        fits = wanted is ... or _holds(self.builder.view(value), wanted)
+        return None if fits else f"an operand is not the constant {wanted}"
 
     def _op(self, call: Call, op: Operation, bound: Bindings) -> Iterator[Bindings]:
         if bound.get(call) is op:
@@ -119,9 +126,8 @@ class Matcher:
                 self.fail(bound, f"{op.name} has {name}={found!r}, which the pattern's test rejects")
                 return None
             if not (callable(wanted) or wanted is ... or _is_same(found, wanted)):
-                self.fail(
-                    bound, f"{op.name} has {name}={found!r}, not {'the default ' * (name not in call.attrs)}{wanted!r}"
-                )
+                expected = repr(wanted) if name in call.attrs else f"the default {wanted!r}"
+                self.fail(bound, f"{op.name} has {name}={found!r}, not {expected}")
                 return None
         return bound
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
@@ -14,18 +13,29 @@ from p2o.dialects import functions
 from p2o.dialects.core.locations import describe
 from p2o.dialects.core.ssa import name_of, set_name, set_type
 from p2o.dialects.core.types import are_compatible
-from p2o.dialects.onnx import OnnxOp
-from p2o.dialects.paddle import PaddleOp
-from p2o.passes.analysis.dataflow import reads
 from p2o.passes.builder import Value
+from p2o.passes.rewriting.dead_code import erase, erase_if_dead
 from p2o.passes.rewriting.extensions import Place, blaming, fenced
 from p2o.passes.rewriting.patterns.dialects import Dialect
 from p2o.passes.rewriting.patterns.matching import Bindings, Matcher
+from p2o.passes.rewriting.patterns.notes import explain
 from p2o.passes.rewriting.patterns.template import Call, Template
 from p2o.passes.rewriting.rewriter import ops_between
 from p2o.support.diagnostics import Refusal
 
-_log = logging.getLogger("p2o.rewrite")
+
+class _Order:
+    """Tells which of two ops in a block comes first, without a walk over those between them."""
+
+    def __init__(self, function: FuncOp) -> None:
+        self._positions: dict[Operation, tuple[int, ...]] = {op: (index,) for index, op in enumerate(function.walk())}
+
+    def position(self, op: Operation) -> tuple[int, ...]:
+        """An op that it hasn't seen is a new constant, at the top of the function."""
+        return self._positions.get(op, ())
+
+    def put_in_place_of(self, old: Operation, ops: Iterable[Operation]) -> None:
+        self._positions |= {op: (*self.position(old), index) for index, op in enumerate(ops)}
 
 
 class Rewrite:
@@ -48,48 +58,39 @@ class Rewrite:
         """Tries each op once, so it always ends. A custom op's body is left alone, as it may spell out the pattern."""
         root = self.template.roots[0].call
         assert root is not None
-        anchors = [
-            (function, op)
-            for function in functions.functions(module)
-            if functions.DOMAIN not in function.attributes
-            for op in function.walk()
-            if self.dialect.name_of(op) == root.name.removesuffix("_")
-        ]
-        if not anchors:
-            _log.debug("note: %s has nowhere to start, as there is no %s op", self.name, root.name)
-        for function, op in anchors:
-            if op.parent:
-                note = describe(op, self._try(function, op))
-                _log.debug("%s", note._replace(severity="note"))
-                functions.update_type(function)
+        has_anchors = False
+        for function in functions.functions(module):
+            if functions.DOMAIN in function.attributes:
+                continue
+            order = _Order(function)
+            for op in [op for op in function.walk() if self.dialect.name_of(op) == root.name.removesuffix("_")]:
+                has_anchors = True
+                if op.parent:
+                    explain(describe(op, self._try(function, op, order))._replace(severity="note"))
+            functions.update_type(function)
+        if not has_anchors:
+            explain(f"note: {self.name} has nowhere to start, as there is no {root.name} op")
 
-    def _try(self, function: FuncOp, anchor: Operation) -> str:
+    def _try(self, function: FuncOp, anchor: Operation, order: _Order) -> str:
         matcher = Matcher(self.template, self.dialect(function, anchor), anchor)
         for bound in matcher.matches():
             try:
-                self._rewrite(function, bound)
+                self._rewrite(function, bound, order)
                 return f"is rewritten by {self.name}"
             except Refusal as refusal:
                 matcher.fail(bound, str(refusal))
         return f"does not match {self.name}: {matcher.reason}"
 
-    def _rewrite(self, function: FuncOp, bound: Bindings) -> None:
+    def _rewrite(self, function: FuncOp, bound: Bindings, order: _Order) -> None:
         ops = dict.fromkeys(op for key, op in bound.items() if isinstance(key, Call))
         inputs, results = ([bound[term] for term in terms] for terms in (self.template.inputs, self.template.results))
         _check_no_outside_users(ops, results)
-        span = _span(ops)
-        early_users, last = _early_users(span, ops, inputs), span[-1]
-        builder, previous = self.dialect(function, last), last.prev_op
-        values = [builder.view(value) for value in inputs]
-        attrs = {name: bound[capture] for name, capture in self.template.captures.items()}
-        if self.condition and not self.condition(*values, **attrs):
-            raise Refusal("the condition is false")
-        try:
-            made = self._checked(builder, self.replace(builder, *values, **attrs), results)
-        except Refusal as refusal:
-            for op in ops_between(previous, last):
-                _erase(op)
-            raise Refusal(f"the replacement {refusal}") from None
+        last = max(ops, key=order.position)
+        early_users = _early_users(ops, last, order)
+        if any(value.owner in ops or value.owner in early_users for value in inputs):
+            raise Refusal("one of its inputs is computed from one of its own results")
+        previous = last.prev_op
+        made = self._build(self.dialect(function, last), last, bound, results)
         new_ops = ops_between(previous, last)
         for old, new in zip(results, made):
             if new.owner in new_ops:
@@ -99,10 +100,25 @@ class Rewrite:
         assert last.parent is not None
         for user in early_users:
             last.parent.insert_op_before(last.parent.detach_op(user), last)
+        order.put_in_place_of(last, [*new_ops, *early_users])
         producers = [value.op for op in ops for value in op.operands if isinstance(value, OpResult)]
         for op in ops:
-            _erase(op)
-        _erase_unused([*producers, *new_ops])
+            erase(op)
+        erase_if_dead([*producers, *new_ops])
+
+    def _build(self, builder: Dialect, last: Operation, bound: Bindings, results: Sequence[SSAValue]) -> list[SSAValue]:
+        """Builds the replacement before `last`, or raises `Refusal` and leaves nothing there."""
+        previous = last.prev_op
+        values = [builder.view(bound[term]) for term in self.template.inputs]
+        attrs = {name: bound[capture] for name, capture in self.template.captures.items()}
+        if self.condition and not self.condition(*values, **attrs):
+            raise Refusal("the condition is false")
+        try:
+            return self._checked(builder, self.replace(builder, *values, **attrs), results)
+        except Refusal as refusal:
+            for op in ops_between(previous, last):
+                erase(op)
+            raise Refusal(f"the replacement {refusal}") from None
 
     def _checked(self, builder: Dialect, made: Any, results: Sequence[SSAValue]) -> list[SSAValue]:
         values, place = list(made) if isinstance(made, list | tuple) else [made], Place.of(self.replace)
@@ -123,39 +139,13 @@ def _check_no_outside_users(ops: Collection[Operation], returned: Sequence[SSAVa
                 raise Refusal(f"{use.operation.name} also uses a result of {op.name}; return it from the pattern")
 
 
-def _span(ops: Collection[Operation]) -> list[Operation]:
-    """The ops of their block, from the first of them to the last."""
-    block = next(iter(ops)).parent
-    assert block is not None
-    every = list(block.ops)
-    places = [index for index, op in enumerate(every) if op in ops]
-    return every[places[0] : places[-1] + 1]
-
-
-def _early_users(span: Sequence[Operation], ops: Collection[Operation], inputs: Sequence[SSAValue]) -> list[Operation]:
-    """The other ops in the span that depend on the match. They must move behind the replacement."""
-    dependent: set[SSAValue] = set()
-    users = []
-    for op in span:
-        if op in ops or not dependent.isdisjoint(reads(op)):
-            dependent.update(op.results)
-            users += [op] * (op not in ops)
-    if not dependent.isdisjoint(inputs):
-        raise Refusal("one of its inputs is computed from one of its own results")
-    return users
-
-
-def _erase(op: Operation) -> None:
-    assert op.parent is not None
-    op.parent.detach_op(op).drop_all_references()
-
-
-def _erase_unused(ops: Iterable[Operation]) -> None:
-    """A custom paddle op stays, because nothing is known of its effects."""
-    pending = list(ops)
+def _early_users(ops: Collection[Operation], last: Operation, order: _Order) -> dict[Operation, None]:
+    """The other ops before `last` that depend on the match, in order. They must move behind the replacement."""
+    found, pending = set[Operation](), list(ops)
     while pending:
-        op = pending.pop()
-        is_pure = isinstance(op, OnnxOp) or (isinstance(op, PaddleOp) and op.schema is not None)
-        if op.parent and is_pure and not op.regions and not any(result.first_use for result in op.results):
-            pending += [value.op for value in op.operands if isinstance(value, OpResult)]
-            _erase(op)
+        for use in (use for result in pending.pop().results for use in result.uses):
+            user = last.parent and last.parent.find_ancestor_op_in_block(use.operation)
+            if user and user not in ops and user not in found and order.position(user) < order.position(last):
+                found.add(user)
+                pending.append(user)
+    return dict.fromkeys(sorted(found, key=order.position))

@@ -6,6 +6,8 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from p2o.passes.rewriting.patterns.dialects import Dialect
 
 
@@ -42,7 +44,7 @@ class Capture(NamedTuple):
 
 
 class Call:
-    """An op in a pattern. An operand is a Term, None if it must be absent, or the contents of a constant."""
+    """An op in a pattern. An operand is a Term, None if it must be absent, `...` for any, or a constant's contents."""
 
     def __init__(self, name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> None:
         self.name, self.operands, self.attrs = name, operands, attrs
@@ -68,8 +70,13 @@ class Tracer:
     def _operand(self, operand: Any) -> Any:
         if isinstance(operand, Capture):
             raise TypeError(f"'{operand.name}' is an operand here, so it must be a positional parameter")
-        is_tuple = isinstance(operand, list | tuple) and any(isinstance(item, Term) for item in operand)
-        return self.emit("combine", *operand)[0] if is_tuple else operand
+        if operand is None or operand is ... or isinstance(operand, Term):
+            return operand
+        if isinstance(operand, list | tuple) and any(isinstance(item, Term) for item in operand):
+            return self.emit("combine", *operand)[0]
+        if np.asarray(operand).dtype.kind not in "biuf":
+            raise TypeError(f"an operand is a value, a constant of numbers, None or `...`, not {operand!r}")
+        return operand
 
 
 class Template:
