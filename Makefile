@@ -7,7 +7,7 @@ READY := $(VENV)/.ready
 JOBS ?= auto
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo check sizes check-lit check-unit lint links types layers format generate matrix zoo fuzz node-tests bench
+.PHONY: demo check sizes check-lit check-unit lint links types layers format generate matrix zoo fuzz planted-faults runtimes node-tests bench
 
 $(RUNS): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -73,6 +73,15 @@ zoo: $(READY)
 
 fuzz: $(READY)
 	$(BIN)/python scripts/fuzz.py examples/tiny_cnn --count 5000 --keep build/fuzz
+
+planted-faults: $(READY)
+	$(BIN)/python scripts/planted_faults
+
+runtimes: $(READY)
+	$(BIN)/python scripts/runtimes/install.py
+	$(BIN)/python scripts/runtimes/measure.py
+	$(BIN)/python scripts/runtimes/record.py build/runtimes/matrix
+	$(BIN)/python scripts/runtimes/compare.py --write-docs matrix=build/runtimes/matrix $(if $(MODELS),"models=$(MODELS)") $(if $(wildcard build/peers/.ready),--peers build/peers)
 
 node-tests: $(READY)
 	$(BIN)/python scripts/onnx_node_tests.py

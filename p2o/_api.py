@@ -1,53 +1,29 @@
-"""The functions that `p2o` exports."""
+"""`p2o.convert`: finds a model, compiles it, and writes the result."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
-
-from p2o.dialects import functions
-from p2o.dialects.context import make_context
-from p2o.dialects.core.types import type_info
-from p2o.dialects.onnx.schema import DEFAULT_OPSET
-from p2o.formats.model import ModelReader, find_model
-from p2o.formats.onnx.writer.model import write_onnx
-from p2o.passes.legalize.driver import OpsetTooLow
+from p2o._compile import Compiler, Progress
+from p2o._summary import Conversion, summarise
+from p2o.dialects.functions import DEFAULT_ENTRY_POINT
+from p2o.formats.files.discovery import SavedModel, find_model
+from p2o.formats.files.parts import temporary_files
+from p2o.formats.onnx.writer.destination import check_destination
+from p2o.formats.onnx.writer.model import Draft, drafted, write_onnx
 from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.passes.plugin_loader import using_plugins
-from p2o.support.diagnostics import StrPath, UsageError, reporting_on
-from p2o.support.output_files import check_output
+from p2o.support.diagnostics import Diagnostic, P2OError, StrPath, UsageError, reporting_on
+from p2o.support.output_files import is_stream, refuse_to_overwrite
 
-Progress = Callable[[str, int, int], None]
-"""Called with the stage, how much of it is done, and how much there is."""
+__all__ = ["Conversion", "convert"]
 
-
-class Port(NamedTuple):
-    """An input or output of the ONNX model."""
-
-    name: str
-    dtype: str
-    shape: tuple[int | str | None, ...] | None
-    """A dynamic axis has a name in place of its size. None is what only a run can tell."""
-
-
-class Conversion(NamedTuple):
-    """What was written."""
-
-    inputs: list[Port]
-    outputs: list[Port]
-    nodes: int
-    size: int
-    """In bytes, external data included."""
-    data_file: Path | None
-    opset: int
-    pipeline: PaddleToOnnxPipeline
+Check = Callable[[SavedModel, Path, PaddleToOnnxPipeline], bool]
+"""Given the model, a draft of the ONNX file and the options that made it, says whether the draft is right."""
 
 
 def convert(
@@ -56,60 +32,65 @@ def convert(
     *,
     params: StrPath | None = None,
     raise_opset: bool = False,
-    entry_point: str = functions.DEFAULT_ENTRY_POINT,
+    entry_point: str = DEFAULT_ENTRY_POINT,
     strict: bool = False,
     external_data: bool = False,
     plugins: Sequence[StrPath] = (),
     progress: Progress = lambda stage, done, total: None,
+    check: Check | None = None,
     **options: Any,
 ) -> Conversion:
-    """Converts a saved Paddle model to ONNX, or raises `P2OError` and leaves `output` as it was.
+    """Converts a saved Paddle model, or an ONNX one, or raises `P2OError` and leaves `output` as it was.
 
-    The options are those of the `p2o` command. Where it takes `KEY=VALUE`, give a mapping or a list of such strings.
-    What `plugins` register holds for this call only.
+    `options` are those of the `p2o` command, such as `opset=13` or `input_shapes={"x": [1, 3, "h", "w"]}`.
+    `p2o.passes.options.Options` has them all. What `plugins` register holds for this call only.
     """
     pipeline = PaddleToOnnxPipeline.parse(**options)
-    pipeline.passes()
     if not entry_point:
         raise UsageError("--entry-point needs a name")
+    path = output if isinstance(output, str | os.PathLike) else None
+    if check and (path is None or is_stream(path)):
+        raise UsageError("--verify runs the result before it is kept, so the output must be a file")
     plugins = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
-    saved = find_model(model, params)
-    if isinstance(output, str | os.PathLike):
-        check_output(output, [*saved.sources, *plugins])
-    with using_plugins(plugins), reporting_on(saved.program.name, strict=strict):
-        load = partial(ModelReader(saved).module, entry_point)
-        module, pipeline = _lower(load, pipeline, raise_opset, progress)
-    written = 0
+    with using_plugins(plugins), temporary_files():
+        pipeline.passes()  # It checks the options.
+        with reporting_on(model, strict=strict):
+            saved = find_model(model, params, or_onnx=True)
+        if path is not None:
+            check_destination(path, [*saved.sources, *plugins])
+        with reporting_on(saved.program.name, strict=strict):
+            compiler = Compiler(saved, entry_point, progress)
+            module, pipeline, notes = compiler.compile(pipeline, raise_opset)
+        if path is not None:
+            refuse_to_overwrite(path, compiler.sources)
+        wrote = partial(progress, "write")
+        with reporting_on(saved.program.name):
+            if check and path is not None:
+                with drafted(module, path, external_data=external_data, progress=wrote, suffix=".onnx") as draft:
+                    _require(partial(check, saved, draft.path, pipeline), draft, path, compiler.sources)
+                    written = draft.publish(path)
+            else:
+                written = write_onnx(module, output, external_data=external_data, progress=wrote)
+        return summarise(module, pipeline, written, [*_where_found(model, saved), *notes])
 
-    def wrote(count: int, total: int) -> None:
-        nonlocal written
-        progress("write", written := written + count, total)
 
-    with reporting_on(saved.program.name):
-        nodes, size, data_file = write_onnx(module, output, external_data=external_data, progress=wrote)
-    function = functions.entry_function(module)
-    inputs = list(map(_port, functions.inputs(function), function.args))
-    results = list(map(_port, functions.outputs(function), functions.returned(function)))
-    return Conversion(inputs, results, nodes, size, data_file, functions.opset_of(module) or DEFAULT_OPSET, pipeline)
-
-
-def _lower(
-    load: Callable[[], ModuleOp], pipeline: PaddleToOnnxPipeline, raise_opset: bool, progress: Progress
-) -> tuple[ModuleOp, PaddleToOnnxPipeline]:
-    module, passes, context = load(), pipeline.passes(), make_context()
+def _require(is_right: Callable[[], bool], draft: Draft, output: StrPath, sources: Sequence[StrPath]) -> None:
+    """A draft that fails its check is kept under another name, to be looked into."""
     try:
-        for done, step in enumerate(passes):
-            progress("convert", done, len(passes))
-            step.apply(context, module)
-    except OpsetTooLow as error:
-        if not raise_opset or error.lowest_opset == pipeline.opset:
-            raise
-        return _lower(load, replace(pipeline, opset=error.lowest_opset), raise_opset, progress)
-    return module, pipeline
+        if is_right():
+            return
+        error = P2OError("the result failed its check, so this file is left as it was", file=output)
+    except P2OError as raised:
+        error = raised
+    final = Path(os.path.realpath(output) if os.path.islink(output) else output)
+    refuse_to_overwrite(failed := final.with_name(f"{final.name.removesuffix('.onnx')}.failed.onnx"), sources)
+    draft.publish(failed)
+    error.diagnostics.append(Diagnostic("the result is kept here", os.fspath(failed), severity="note"))
+    raise error
 
 
-def _port(port: functions.Port, value: SSAValue) -> Port:
-    info = type_info(value.type)
-    assert info is not None
-    dims = tuple(port.axis_names.get(axis) if size is None else size for axis, size in enumerate(info.dims or ()))
-    return Port(port.name, " of ".join((*info.containers, info.dtype.name)), None if info.dims is None else dims)
+def _where_found(model: StrPath, saved: SavedModel) -> list[str]:
+    """A folder such as PaddleX's `output` has other models besides the one that is read."""
+    below = saved.program.name.removeprefix(os.fspath(model))
+    is_deep = below != saved.program.name and len(Path(below.lstrip("/")).parts) > 2
+    return [f"read {saved.program.name}"] if is_deep else []

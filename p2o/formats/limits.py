@@ -10,3 +10,6 @@ MOST_INLINE_ELEMENTS = 1 << 24
 MOST_EXPANSION = 100
 """How many times its own size a compressed archive may unpack to, beyond `FREE_EXPANSION` bytes."""
 FREE_EXPANSION = 1 << 28
+MOST_ARCHIVE_MEMBERS = 100_000
+MOST_PIPED_BYTES = 1 << 32
+"""What comes through a pipe is copied to a temporary file."""

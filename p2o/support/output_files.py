@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,18 +16,30 @@ _PADDLE_SUFFIXES = (".pdiparams", ".pdmodel", ".pdparams")
 
 
 def refuse_to_overwrite(output: StrPath, inputs: Iterable[StrPath | None]) -> None:
-    if output == "-" or not os.path.isfile(output):
+    """As an output `-` is standard output, and as an input it is standard input. Either may be a file."""
+    written = _regular_file(1 if output == "-" else output)
+    if written is None:
         return
-    for path in inputs:
-        with suppress(OSError):
-            if path is not None and os.path.samefile(output, path):
-                raise P2OError("the output would overwrite an input; choose another name", file=output)
+    for path in filter(None, inputs):
+        read = _regular_file(0 if os.fspath(path) == "-" else path)
+        if read and os.path.samestat(written, read):
+            raise P2OError("the output would overwrite an input; choose another name", file=output)
+
+
+def _regular_file(file: StrPath | int) -> os.stat_result | None:
+    try:
+        status = os.stat(file)
+    except (OSError, ValueError):
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
 
 
 def check_output(output: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     """Finds out before any long work, as far as that can be, whether `output` may be written."""
     refuse_to_overwrite(output, inputs)
     if output == "-":
+        if sys.stdout is None:
+            raise P2OError("standard output is closed; give a file's name with -o")
         return
     if os.fspath(output).endswith(_PADDLE_SUFFIXES) and os.path.isfile(output):
         raise P2OError("the output would overwrite a Paddle file; check the order of the arguments", file=output)
@@ -47,18 +60,27 @@ def is_standard_output(output: StrPath) -> bool:
         return False
 
 
+def is_stream(output: StrPath) -> bool:
+    """Whether it is a pipe or a device, which is written to but can't be replaced."""
+    return output == "-" or (os.path.exists(output) and not os.path.isfile(output))
+
+
+def temporary_name(path: Path) -> Path:
+    return path.with_name(f".{path.name[:50].strip('.')}.{os.urandom(4).hex()}.tmp")
+
+
 @contextmanager
 def output_file(output: StrPath) -> Iterator[BinaryIO]:
     """Writes to a temporary name and renames at the end. `-` is standard output."""
+    check_output(output)
     if output == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    check_output(output)
     path = Path(os.path.realpath(output))
-    temporary = path.with_name(f".{path.name[:50]}.{os.urandom(4).hex()}.tmp")
+    temporary = temporary_name(path)
     try:
-        if os.path.exists(output) and not os.path.isfile(output):  # A device or a pipe can't be replaced.
+        if is_stream(output):
             with open(output, "wb") as file:
                 yield file
             return

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from p2o.support.diagnostics import UsageError
@@ -29,9 +29,8 @@ def option(default: Any, flag: str, parse: Callable[[Any], Any], metavar: str | 
     return field(default=default, metadata=metadata)
 
 
-def flag_of(option: Field[Any]) -> Flag:
-    flag: Flag = option.metadata["flag"]
-    return flag
+def flags_of(record: type[Record]) -> dict[str, Flag]:
+    return {option.name: option.metadata["flag"] for option in fields(record) if "flag" in option.metadata}
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Record:
     @classmethod
     def parse(cls, **given: Any) -> Self:
         """Takes each option as a user would give it. None leaves an option at its default."""
-        flags = {option.name: flag_of(option) for option in fields(cls)}
+        flags = flags_of(cls)
         values = {}
         for name, value in given.items():
             if name not in flags:
@@ -56,8 +55,8 @@ class Record:
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        defaults = type(self)()
-        return {name: value for name, value in vars(self).items() if value != getattr(defaults, name)}
+        defaults, flags = type(self)(), flags_of(type(self))
+        return {name: value for name, value in vars(self).items() if name in flags and value != getattr(defaults, name)}
 
     @classmethod
     def from_spec(cls, spec: ArgSpec) -> Self:
@@ -70,7 +69,7 @@ class Record:
     def spec(self, *, include_default: bool = False) -> ArgSpec:
         from xdsl.utils.arg_spec import ArgSpec
 
-        values = vars(self) if include_default else self.given()
+        values = {name: getattr(self, name) for name in flags_of(type(self))} if include_default else self.given()
         return ArgSpec(vars(type(self))["name"], {name: spelling(v) for name, v in values.items() if v is not None})
 
 

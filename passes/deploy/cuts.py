@@ -12,12 +12,14 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from p2o.dialects import functions
-from p2o.dialects.core.types import is_none
+from p2o.dialects.core.dtypes import FLOAT16, FLOAT32
+from p2o.dialects.core.types import is_none, type_info
 from p2o.dialects.functions import Port, entry_functions
 from p2o.dialects.naming import Names, UniqueNames
 from p2o.dialects.paddle import PaddleOp
 from p2o.passes.analysis.aliases import Aliases, packed_items, writes
 from p2o.passes.analysis.dataflow import Dataflow, assignment, reads, value_names
+from p2o.passes.builder import Builder, Value
 from p2o.support.diagnostics import P2OError, UsageError
 from p2o.support.suggestions import require_known
 
@@ -34,6 +36,8 @@ class CutOutputs(ModulePass):
     names: tuple[str, ...] = ()
     if_found: bool = False
     """Leaves a function that lacks one of the names as it is."""
+    float32: bool = False
+    """Returns an inner float16 value as float32."""
 
     def __post_init__(self) -> None:
         if not self.names or "" in self.names or len(set(self.names)) < len(self.names):
@@ -46,7 +50,17 @@ class CutOutputs(ModulePass):
             if self.if_found and not (outputs.keys() | inner.keys()).issuperset(self.names):
                 continue
             require_known(self.names, outputs | inner, "--outputs", "value")
-            _return_only(function, [outputs.get(name) or (Port(name), _as_made(inner[name])) for name in self.names])
+            chosen = [outputs.get(name) or (Port(name), self._as_output(function, inner[name])) for name in self.names]
+            _return_only(function, chosen)
+
+    def _as_output(self, function: FuncOp, value: SSAValue) -> SSAValue:
+        if isinstance(value.owner, PaddleOp):  # Later paddle ops may change a value in place.
+            return _copy(value, before=value.owner.next_op)
+        if self.float32 and (info := type_info(value.type)) and info.dtype is FLOAT16 and not info.containers:
+            onnx = Builder(function.body.block)
+            onnx.before = functions.terminator(function.body.block)
+            return onnx.ssa(onnx.cast(onnx.bind(Value(*info), value), FLOAT32))
+        return value
 
 
 @dataclass(frozen=True)
@@ -96,11 +110,6 @@ def _inner_values(function: FuncOp) -> dict[str, SSAValue]:
         return value_names(function)
     names = Names(function).values
     return {names[result]: result for op in body.ops for result in op.results if names.get(result)}
-
-
-def _as_made(value: SSAValue) -> SSAValue:
-    """Later paddle ops may change a value in place."""
-    return _copy(value, before=value.owner.next_op) if isinstance(value.owner, PaddleOp) else value
 
 
 def _copy(value: SSAValue, before: Operation | None) -> SSAValue:

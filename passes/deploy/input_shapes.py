@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -40,12 +41,34 @@ class SetInputShapes(Record, ModulePass):
             shapes = {names[0]: shapes[""]}
         require_known(shapes, names, _OPTION, "input")
         for function in entries:
+            ports = functions.inputs(function)
+            wanted = _following_names(ports, function.args, shapes) | dict(shapes)
             inputs = [
-                _reshaped(function, port, argument, shapes[port.name]) if port.name in shapes else port
-                for port, argument in zip(functions.inputs(function), function.args)
+                _reshaped(function, port, argument, wanted[port.name]) if port.name in wanted else port
+                for port, argument in zip(ports, function.args)
             ]
-            functions.set_ports(function, inputs, [Port(port.name) for port in functions.outputs(function)])
+            functions.set_ports(
+                function, inputs, [port._replace(axis_names={}) for port in functions.outputs(function)]
+            )
             functions.update_type(function)
+
+
+def _following_names(
+    ports: Sequence[Port], arguments: Sequence[SSAValue], shapes: parsing.Shapes
+) -> dict[str, tuple[parsing.Axis, ...]]:
+    """The shapes of the other inputs, if they have an axis with the name of one that is fixed or renamed."""
+    changes = {
+        port.axis_names[index]: axis
+        for port in ports
+        for index, axis in enumerate(shapes.get(port.name, ()))
+        if index in port.axis_names and axis is not None
+    }
+    following = {}
+    for port, argument in zip(ports, arguments):
+        if changes.keys() & port.axis_names.values() and (info := type_info(argument.type)) and info.dims:
+            axes = (port.axis_names.get(index, size) for index, size in enumerate(info.dims))
+            following[port.name] = tuple(changes.get(axis, axis) if isinstance(axis, str) else axis for axis in axes)
+    return following
 
 
 def _reshaped(function: FuncOp, port: Port, argument: SSAValue, axes: tuple[parsing.Axis, ...]) -> Port:

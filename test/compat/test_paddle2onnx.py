@@ -52,7 +52,7 @@ def test_otherwise_the_opset_is_kept(newer, tmp_path, capsys, flags):
 
 
 def test_the_version():
-    assert run_command("p2o", "-v").stdout == f"p2o {p2o.__version__}\n"
+    assert run_command("p2o", "-v").stdout.split()[:2] == ["p2o", p2o.__version__]
 
 
 def test_export_returns_bytes_or_writes_a_file(tmp_path):
@@ -66,8 +66,9 @@ def test_export_takes_its_settings_by_position_and_by_name(newer, caplog):
     assert "raised the opset from 7 to 11" in caplog.text
     with pytest.raises(p2o.P2OError, match="--opset 11"):
         paddle2onnx.export(newer / PROGRAM, "", None, 9, False)
-    with pytest.raises(ValueError, match="'rknn' is not supported"):
-        paddle2onnx.export(newer / PROGRAM, "", deploy_backend="rknn")
+    with pytest.raises(ValueError, match="there is no target 'abacus'"):
+        paddle2onnx.export(newer / PROGRAM, "", deploy_backend="abacus")
+    assert opset_of(paddle2onnx.export(newer / PROGRAM, "", deploy_backend="rknn")) == 12
 
 
 def test_dygraph2onnx(tmp_path):

@@ -62,7 +62,7 @@ def test_each_option_reaches_the_api_and_p2o_opt(tmp_path):
         ("model out.onnx", "give MODEL -o OUTPUT"),
         ("a b c -o out.onnx", "give MODEL -o OUTPUT"),
         ("model -o - --verify", "neither can be a pipe"),
-        ("model -o out.onnx --verify-input x.npy", "NAME=FILE.npy"),
+        ("model -o out.onnx --engine mnn", "goes with --verify"),
         ("model -o out.onnx --opset 99", "opset 99 is out of range"),
         ("model -o out.onnx --entry-point=", "needs a name"),
         ("model -o out.onnx --input-shape x=1,0.5", "has the size '0.5'"),

@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from p2o.support.diagnostics import P2OError, UsageError, collected_warnings, printable
 
@@ -21,9 +22,10 @@ def command(work: Callable[[Sequence[str]], int | None]) -> Callable[..., int]:
         if argv is None:
             _prepare_process()
         with collected_warnings() as warnings:
-            status, complaint = _outcome(work, sys.argv[1:] if argv is None else argv)
+            status, complaint = outcome_of(functools.partial(work, sys.argv[1:] if argv is None else argv))
         for line in filter(None, (*warnings, complaint)):
-            print(line, file=sys.stderr)
+            with suppress(OSError):  # The status still tells, if the terminal is gone.
+                print(line, file=sys.stderr)
         if argv is None:
             gc.freeze()  # Spares a last collection at exit.
         return status
@@ -33,14 +35,24 @@ def command(work: Callable[[Sequence[str]], int | None]) -> Callable[..., int]:
 
 def _prepare_process() -> None:
     gc.disable()  # Nearly all of the IR lives to the end, so collecting would only cost time.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes temporary files.
+    unwind_on_signals()
+    if sys.stderr is None:  # Or else `print` would send the errors to standard output.
+        sys.stderr = io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The console may lack the characters of a model's names.
 
 
-def _outcome(work: Callable[[Sequence[str]], int | None], argv: Sequence[str]) -> tuple[int, str]:
+def unwind_on_signals() -> None:
+    """Unwinding removes temporary files. A signal that is ignored, as under nohup, stays so."""
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+
+def outcome_of(work: Callable[[], int | None]) -> tuple[int, str]:
+    """The exit status, and what to print if the work failed."""
     try:
-        return work(argv) or 0, ""
+        return work() or 0, ""
     except P2OError as error:
         return 2 if isinstance(error, UsageError) else 1, str(error)
     except KeyboardInterrupt:

@@ -7,6 +7,8 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
+from p2o.compat.paddle2onnx import target_for
+
 _DEFAULT_OPSET = 9
 _WITHOUT_EFFECT = ("enable_dist_prim_all", "enable_verbose", "enable_dev_version")
 
@@ -38,15 +40,17 @@ def add_options(parser: ArgumentParser) -> None:
     add("--input_shape_dict", dest="input_shapes", type=_shapes, metavar="DICT", help="as --input-shape")
     add("--external_filename", metavar="FILE", help="has no effect: external data goes to OUTPUT.data")
     add("--optimize_tool", metavar="NAME", help="has no effect: p2o's own optimiser runs unless -O0 is given")
-    add("--deploy_backend", choices=["onnxruntime"], help="has no effect")
+    add("--deploy_backend", metavar="NAME", help="as --target")
     for name in _WITHOUT_EFFECT:
         add(f"--{name}", **switch, help="has no effect")
 
 
 def translate(options: dict[str, Any]) -> None:
     """Replaces these options by `p2o`'s own, apart from `enable_onnx_checker`."""
-    for name in (*_WITHOUT_EFFECT, "optimize_tool", "deploy_backend", "external_filename"):
+    for name in (*_WITHOUT_EFFECT, "optimize_tool", "external_filename"):
         options.pop(name, None)
+    if "deploy_backend" in options:
+        options.setdefault("target", target_for(options.pop("deploy_backend")))
     folder, program, params = (options.pop(name, "") for name in ("model_dir", "model_filename", "params_filename"))
     if folder or program:
         options["paths"] += [os.path.join(folder, program), *([os.path.join(folder, params)] if params else [])]

@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from p2o.formats.files.companions import (
+    CONFIG_SUFFIXES,
+    OLD_WEIGHT_NAMES,
+    PROGRAM_SUFFIXES,
+    Name,
+    companion,
+    config_of,
+    programs_in,
+    weights_of,
+)
 from p2o.formats.files.kinds import Kind, kind_of
 from p2o.formats.files.parts import Folder, Part, file_part
 from p2o.support.diagnostics import P2OError, StrPath
 
-_PROGRAM_SUFFIXES = (".json", ".pdmodel", "")
-_COMPANION_SUFFIXES = (".pdiparams", ".pdiparams.info", ".yml")
-_USUAL_STEMS = ("inference", "model", "__model__")
-_OLD_WEIGHT_NAMES = ("__params__", "params")
 _ORDER = "the arguments look swapped: the order is PROGRAM PARAMS OUTPUT"
+_DEEPEST_SEARCH = 8
+_MOST_FOLDERS_SEARCHED = 2000
+_BEST_CHECKPOINTS = {"best_model", "best_accuracy"}
+"""The folders in which PaddleX's training leaves the model to use."""
 
 
 class SavedModel(NamedTuple):
@@ -31,24 +41,30 @@ class SavedModel(NamedTuple):
 
     @property
     def sources(self) -> list[Path]:
-        """The files that an output must not replace."""
-        return [part.path for part in (self.program, self.params, self.config) if part]
+        """The files that an output must not replace. `-` is standard input."""
+        return [Path(part.origin or part.path) for part in (self.program, self.params, self.config) if part]
+
+    @property
+    def is_onnx(self) -> bool:
+        return kind_of(self.program) is Kind.ONNX
 
 
-def find_model(model: StrPath, params: StrPath | None = None) -> SavedModel:
-    """`model` is a folder, a tar archive, one of the model's files, or the prefix of their names."""
+def find_model(model: StrPath, params: StrPath | None = None, *, or_onnx: bool = False) -> SavedModel:
+    """`model` is a folder, an archive, one of the model's files, or the prefix of their names."""
     program, folder = _find_program(os.fspath(model), alone=params is None)
-    if (kind := kind_of(program)) not in (Kind.JSON, Kind.LEGACY):
+    kind, name = kind_of(program), Name.of(program.name)
+    if kind is Kind.ONNX and or_onnx and params is None:
+        return SavedModel(program, None, None, companion(folder, name, *CONFIG_SUFFIXES) if folder else None, "")
+    if kind not in (Kind.JSON, Kind.LEGACY):
         if kind is Kind.WEIGHTS and params is not None:
             raise program.error(f"{kind.value}, not a program; {_ORDER}")
         advice = "; give the inference.json or .pdmodel file, or its folder"
-        raise program.error(kind.value + advice * (kind in (Kind.WEIGHTS, Kind.UNKNOWN)))
-    config = folder.get("inference.yml") if folder else None
-    stem = _stem(os.path.basename(program.name))
+        raise program.error(kind.value + advice if kind in (Kind.WEIGHTS, Kind.UNKNOWN) else kind.value)
+    config = config_of(folder, name) if folder else None
     if params is None or os.path.isdir(params):
         folder = folder if params is None else Folder(params)
-        weights = _weights_in(folder, stem) if folder else None
-        expected = os.path.join(folder.name if folder else "", f"{stem}.pdiparams")
+        weights = weights_of(folder, name) if folder else None
+        expected = os.path.join(folder.name if folder else "", name.with_suffix(".pdiparams"))
     else:
         weights, folder, expected = file_part(params), None, os.fspath(params)
     if weights and (kind := kind_of(weights)) not in (Kind.WEIGHTS, Kind.EMPTY, Kind.UNKNOWN):
@@ -57,89 +73,91 @@ def find_model(model: StrPath, params: StrPath | None = None) -> SavedModel:
     return SavedModel(program, weights, folder, config, expected)
 
 
-def _stem(name: str) -> str:
-    suffixes = (*_COMPANION_SUFFIXES, *_PROGRAM_SUFFIXES)
-    return name[: len(name) - len(next(suffix for suffix in suffixes if name.lower().endswith(suffix)))]
-
-
 def _find_program(model: str, alone: bool) -> tuple[Part, Folder | None]:
     parent, name = os.path.split(model)
-    beside = Folder(parent)
+    beside, prefix = Folder(parent), Name(name, "", "")
     if os.path.isdir(model):
-        if name and not _programs_in(Folder(model)) and (program := _program_named(beside, name)):
+        if name and not programs_in(Folder(model)) and (program := companion(beside, prefix, *PROGRAM_SUFFIXES)):
             return program, beside
         return _only_program(Folder(model))
     part = file_part(model)
     if part is None:
-        if program := _program_named(beside, name):
-            return program, beside
-        if checkpoint := beside.get(f"{name}.pdparams"):
-            raise checkpoint.error(Kind.CHECKPOINT.value)
-        nearby = [program.name for program in _programs_in(beside)]
-        raise P2OError("there is no such file or folder" + f"; there is {_listed(nearby)}" * bool(nearby), file=model)
+        return _program_with_prefix(model, beside, prefix), beside
     if kind_of(part) is Kind.ARCHIVE:
         from p2o.formats.files.archives import open_archive
 
         return _only_program(open_archive(part))
-    if alone and (name.lower().endswith(_COMPANION_SUFFIXES) or name in _OLD_WEIGHT_NAMES):
-        if program := _program_named(beside, _stem(name)):
-            return program, beside
-        if (
-            len(programs := _programs_in(beside)) == 1
-            and _weights_in(beside, _stem(Path(programs[0].name).name)) == part
-        ):
-            return programs[0], beside
-        raise part.error(f"there is no program beside it; p2o needs {_stem(name)}.json or {_stem(name)}.pdmodel too")
+    if alone and (
+        Name.of(name).suffix in (".pdiparams", ".pdiparams.info", *CONFIG_SUFFIXES) or name in OLD_WEIGHT_NAMES
+    ):
+        return _program_beside(part, beside), beside
     return part, None if part.is_temporary else beside
 
 
-def _program_named(folder: Folder, stem: str) -> Part | None:
-    return folder.get(f"{stem}.json") or folder.get(f"{stem}.pdmodel")
+def _program_with_prefix(model: str, folder: Folder, prefix: Name) -> Part:
+    if program := companion(folder, prefix, *PROGRAM_SUFFIXES):
+        return program
+    if checkpoint := companion(folder, prefix, ".pdparams"):
+        raise checkpoint.error(Kind.CHECKPOINT.value)
+    nearby = [program.name for program in programs_in(folder)]
+    hint = f"; there is {_listed(nearby)}" if nearby else ""
+    raise P2OError(f"there is no such file or folder{hint}", file=model)
 
 
-def _programs_in(folder: Folder) -> list[Part]:
-    """One for each base name. A .pdmodel beside a .json is the same model in the older format."""
-    found: dict[str, Part] = {}
-    for name in folder.files():
-        stem, part = _stem(name), None
-        if name.lower().endswith((".json", ".pdmodel")) or name in _USUAL_STEMS:
-            part = folder.get(name)
-        if part and (not name.lower().endswith(".json") or folder.get(f"{stem}.pdiparams") or _may_be_pir(part, stem)):
-            found.setdefault(stem, part)
-    return list(found.values())
-
-
-def _may_be_pir(part: Part, stem: str) -> bool:
-    """Tells a program from a configuration file. A reordered one has its header at the end."""
-    ends = part.read(4096) + part.read(start=max(part.size - 4096, 0))
-    return stem in ("inference", "__model__") or b'"base_code"' in ends.replace(b"\0", b"")
+def _program_beside(part: Part, folder: Folder) -> Part:
+    name = Name.of(part.name)
+    if program := companion(folder, name, *PROGRAM_SUFFIXES):
+        return program
+    if len(programs := programs_in(folder)) == 1:
+        find = config_of if name.suffix in CONFIG_SUFFIXES else weights_of
+        if find(folder, Name.of(programs[0].name)) == part:
+            return programs[0]
+    needed = " or ".join(map(name.with_suffix, PROGRAM_SUFFIXES))
+    raise part.error(f"there is no program beside it; p2o needs {needed} too")
 
 
 def _only_program(top: Folder) -> tuple[Part, Folder]:
-    found = [(program, top) for program in _programs_in(top)]
-    found = found or [(program, folder) for folder in top.folders() for program in _programs_in(folder)]
+    for level in _levels(top):
+        if found := [(program, folder) for folder in level for program in programs_in(folder)]:
+            break
+    else:
+        raise _no_program(top)
     if len(found) > 1:
+        meant = _BEST_CHECKPOINTS | _main_snapshot(top)
+        preferred = [pair for pair in found if meant & set(Path(pair[1].name.removeprefix(top.name)).parts)]
+        if len(preferred) == 1:
+            return preferred[0]
         names = _listed([program.name for program, _ in found])
         choose = "give the one to convert" if os.path.isdir(top.name) else "unpack it, and give the one to convert"
         raise P2OError(f"there are {len(found)} models here: {names}; {choose}", file=top.name)
-    if found:
-        return found[0]
+    return found[0]
+
+
+def _levels(top: Folder) -> Iterator[list[Folder]]:
+    """The folder, then those in it, then those in them. A level that is too large to search ends the search."""
+    level = [top]
+    for _ in range(_DEEPEST_SEARCH):
+        if len(level) > _MOST_FOLDERS_SEARCHED:
+            return
+        yield level
+        level = [inner for folder in level for inner in folder.folders()]
+
+
+def _main_snapshot(top: Folder) -> set[str]:
+    """Hugging Face's cache has a folder for each revision, and refs/main names the current one."""
+    reference = top.get("refs/main")
+    return {reference.read(64).decode(errors="replace").strip()} if reference else set()
+
+
+def _no_program(top: Folder) -> P2OError:
     for folder in (top, *top.folders()):
-        for name in folder.files():
-            if name.endswith(".pdparams"):
-                raise P2OError(Kind.CHECKPOINT.value, file=os.path.join(folder.name, name))
-    clues = [name for name in top.files() if name.endswith((".pdiparams", ".tar", ".tar.gz", ".tgz", ".zip"))]
+        for file in folder.files():
+            if Name.of(file).suffix == ".pdparams":
+                return P2OError(Kind.CHECKPOINT.value, file=os.path.join(folder.name, file))
+    clues = [file for file in top.files() if file.endswith((".pdiparams", ".onnx", ".tar", ".tar.gz", ".tgz", ".zip"))]
     only = f", only {_listed(clues)}" if clues else ""
-    raise P2OError(f"there is no Paddle program (.json or .pdmodel) here{only}", file=top.name)
-
-
-def _weights_in(folder: Folder, stem: str) -> Part | None:
-    if named := folder.get(f"{stem}.pdiparams"):
-        return named
-    others = [name for name in folder.files() if name.lower().endswith(".pdiparams") or name in _OLD_WEIGHT_NAMES]
-    # A lone program and a lone weight file belong together, whatever their names.
-    return folder.get(others[0]) if len(others) == 1 and len(_programs_in(folder)) <= 1 else None
+    return P2OError(f"there is no Paddle program (.json or .pdmodel) here{only}", file=top.name)
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:8]) + ", ..." * (len(names) > 8)
+    return ", ".join([*names[:8], "..."] if len(names) > 8 else names)

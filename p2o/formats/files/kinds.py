@@ -8,7 +8,6 @@ from enum import Enum
 
 from p2o.formats.files.parts import Part
 
-COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
 HOW_TO_EXPORT = (
     "load it into the model's class, and export that with paddle.jit.save(model, 'inference', input_spec) "
     "or your toolkit's tools/export_model.py"
@@ -26,19 +25,18 @@ class Kind(Enum):
     LFS_POINTER = "this is a Git LFS pointer, not the file that it stands for; fetch that with git lfs pull"
     WEB_PAGE = "this is an HTML page, not a model file; download the file itself, by its raw or download link"
     CHECKPOINT = f"this is a training checkpoint (.pdparams), which has weights but no program; {HOW_TO_EXPORT}"
-    ZIP = "this is a zip archive; unpack it, and give the folder"
-    ONNX = "this is already an ONNX model; p2o-translate --import-onnx reads those"
+    WEIGHTS_INFO = "this is a .pdiparams.info file, which holds only names; the weights are in the .pdiparams file"
+    ONNX = "this is an ONNX model, not a Paddle one; p2o and p2o-translate --import-onnx read it alone"
     MLIR = "this is MLIR text; convert it with p2o-opt --paddle-to-onnx-pipeline and p2o-translate --export-onnx"
     UNKNOWN = "this is not a Paddle model file"
 
 
 _BINARY = {
     Kind.LEGACY: rb"(?s)\n[\x80-\xff]{0,4}[\x00-\x7f]\x08\x00\x10",  # Block 0, and its parent's field.
-    Kind.ARCHIVE: rb"(?s).{257}ustar[\0 ]|" + b"|".join(map(re.escape, COMPRESSIONS)),
+    Kind.ARCHIVE: rb"(?s).{257}ustar[\0 ]|\x1f\x8b|BZh|\xfd7zXZ\0|PK\x03\x04",  # tar, gzip, bzip2, xz, zip
     Kind.WEIGHTS: rb"\0{4}",
     Kind.CHECKPOINT: rb"\x80[\x02-\x05]",  # A pickle. It is never loaded.
-    Kind.ZIP: rb"PK\x03\x04",
-    Kind.ONNX: rb"\x08[\x01-\x20][\x12\x1a\x3a]",
+    Kind.ONNX: rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a\x42]",
 }
 _TEXT = {
     Kind.JSON: r"\s*((//|```).*\n\s*)*[{\[]",  # The parser then points at the comment or the fence.
@@ -48,17 +46,16 @@ _TEXT = {
 }
 
 
-def as_text(data: bytes) -> str:
-    """For a look at part of a file. It may be in any encoding that JSON has."""
-    return data.decode(json.detect_encoding(data), "replace")
+def _lists_weights(part: Part, head: bytes) -> bool:
+    return part.name.lower().endswith(".info") or (b"structured_name" in head and b"stop_gradient" in head)
 
 
 def kind_of(part: Part) -> Kind:
     head = part.read(1024)
     for kind, binary in _BINARY.items():
         if re.match(binary, head):
-            return kind
-    text = as_text(head)
+            return Kind.WEIGHTS_INFO if kind is Kind.CHECKPOINT and _lists_weights(part, head) else kind
+    text = head.decode(json.detect_encoding(head), "replace")
     if not text.strip():
         return Kind.JSON if part.size > len(head) else Kind.EMPTY
     return next((kind for kind, pattern in _TEXT.items() if re.match(pattern, text)), Kind.UNKNOWN)

@@ -1,34 +1,34 @@
-"""Writes an ONNX file, streaming the weights from where they lie."""
+"""Writes an ONNX file, and its external data, so that the output is one whole model at every moment."""
 
 from __future__ import annotations
 
-import bisect
+import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from xdsl.dialects.builtin import DictionaryAttr, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 
-from p2o.dialects import functions
-from p2o.dialects.core.attributes import to_python
-from p2o.dialects.core.dtypes import STRING
-from p2o.dialects.weights import Derived, Stored, Tensor, byte_size
-from p2o.formats.onnx.writer.graph import LARGEST_INLINE, GraphEncoder
-from p2o.formats.onnx.writer.values import raw_data_header, tensor_chunks, tensor_head, tensor_proto
-from p2o.formats.protobuf import header, integer, message, string
+from p2o.dialects.weights import Derived, Stored, Tensor
+from p2o.formats.onnx.writer.destination import (
+    check_can_have_data,
+    check_destination,
+    free_data_file,
+    locked,
+    own_data_files,
+    uses,
+)
+from p2o.formats.onnx.writer.encoding import EncodedModel, Piece, size_of
+from p2o.formats.onnx.writer.values import tensor_chunks
 from p2o.support.diagnostics import P2OError, StrPath
-from p2o.support.output_files import output_file, refuse_to_overwrite
-from p2o.support.version import __version__
+from p2o.support.output_files import is_stream, output_file, temporary_name
 
 LARGEST_MODEL = (1 << 31) - 1
-_FIRST_OPSET_OF_IR_VERSION = {4: 1, 5: 10, 6: 11, 7: 12, 8: 15, 9: 19, 10: 21, 11: 23, 12: 24, 13: 25, 14: 28}
-_IR_VERSION_WITH_FUNCTIONS = 8
 
-Piece = bytes | Tensor
-"""Encoded bytes, or a tensor whose bytes go here."""
 Progress = Callable[[int, int], None]
-"""Called with the bytes just written, and the total."""
+"""Called with the bytes written so far, and the total."""
 
 
 class Written(NamedTuple):
@@ -38,107 +38,106 @@ class Written(NamedTuple):
     data_file: Path | None
 
 
-def _size(pieces: Sequence[Piece]) -> int:
-    return sum([len(piece) if isinstance(piece, bytes) else byte_size(piece) for piece in pieces])
+class Draft:
+    """A whole model under hidden names beside its output, where it can be checked before it replaces anything."""
+
+    def __init__(self, model: EncodedModel, output: Path, has_data: bool, suffix: str) -> None:
+        self._model, self._output = model, output
+        self._temporaries: list[Path] = []
+        self.path = self._temporary(suffix)
+        self._data = self._temporary() if has_data else None
+
+    def write(self, progress: Progress | None) -> None:
+        pieces, data = self._model.pieces(self._data.name if self._data else None)
+        counter = _Counter(size_of(pieces) + size_of(data), progress)
+        self._write(self.path, pieces, counter)
+        if self._data:
+            self._write(self._data, data, counter)
+
+    def publish(self, output: StrPath) -> Written:
+        """Gives the draft the name `output`, which is in the folder that it was drafted for."""
+        check_destination(output, _weight_files(self._model))
+        final = Path(os.path.realpath(output))
+        if self._data is None:
+            size = self.path.stat().st_size
+            os.replace(self.path, final)
+            return Written(self._model.nodes, size, None)
+        with locked(final.parent):
+            data = self._publish_pair(self._data, final)
+            size = final.stat().st_size + data.stat().st_size
+        return Written(self._model.nodes, size, Path(output).with_name(data.name))
+
+    def discard(self) -> None:
+        for path in self._temporaries:
+            with suppress(OSError):
+                path.unlink()
+
+    def _publish_pair(self, data: Path, final: Path) -> Path:
+        """The data goes first, under a name that no model uses, so renaming the model switches both at once.
+
+        That frees the name of the old model's data. The new model takes it over by switching again, to a copy.
+        """
+        sources = set(map(os.path.realpath, _weight_files(self._model)))
+        old = [path for path in own_data_files(final) if os.path.realpath(path) not in sources]
+        free = free_data_file(final)
+        contents = {free: data}
+        if old:
+            self._write(copy := self._temporary(), [])
+            contents[old[0]] = shutil.copyfile(data, copy)
+        models = {name: self._temporary() for name in contents}
+        for name, model in models.items():
+            self._write(model, self._model.pieces(name.name)[0])
+        try:
+            for name in contents:
+                os.replace(contents[name], name)
+                os.replace(models[name], final)
+        finally:
+            if not uses(final, free):
+                free.unlink(missing_ok=True)
+        return old[0] if old else free
+
+    def _temporary(self, suffix: str = "") -> Path:
+        self._temporaries.append(path := Path(f"{temporary_name(self._output)}{suffix}"))
+        return path
+
+    def _write(self, path: Path, pieces: Sequence[Piece], counter: _Counter | None = None) -> None:
+        with path.open("xb") as file:
+            with suppress(OSError):  # A model that was private stays so, and so does its data.
+                path.chmod(self._output.stat().st_mode & 0o777)
+            _stream(pieces, file, counter)
 
 
-class EncodedModel:
-    """A legalized module's entry point as a ModelProto, with its weights still on disk."""
+@contextmanager
+def drafted(
+    module: ModuleOp,
+    output: StrPath,
+    *,
+    entry_point: str | None = None,
+    external_data: bool = False,
+    progress: Progress | None = None,
+    suffix: str = "",
+) -> Iterator[Draft]:
+    """Weights go to a data file on request, or if the model would pass 2 GiB. A draft not published is removed.
 
-    def __init__(self, module: ModuleOp, entry_point: str | None = None) -> None:
-        opset = functions.opset_of(module)
-        assert opset is not None
-        encoder = GraphEncoder(functions.entry_function(module, entry_point), opset)
-        self._graph = encoder.graph()
-        self.initializers, self.nodes = encoder.initializers, encoder.node_count
-        bodies, domains = _custom_op_bodies(module, opset, encoder.custom_ops)
-        versions, firsts = zip(*_FIRST_OPSET_OF_IR_VERSION.items())
-        ir_version = max(versions[bisect.bisect_right(firsts, opset) - 1], _IR_VERSION_WITH_FUNCTIONS * bool(bodies))
-        self._head = integer(1, ir_version) + string(2, "p2o") + string(3, __version__) + _description(module)
-        metadata = module.attributes.get(functions.METADATA)
-        entries = metadata.data.items() if isinstance(metadata, DictionaryAttr) else ()
-        self._tail = b"".join(
-            [
-                _opset_imports(8, domains),
-                *[_entry(14, key, str(to_python(value))) for key, value in sorted(entries)],
-                *bodies,
-            ]
-        )
-
-    def pieces(self, data_name: str | None = None) -> tuple[list[Piece], list[Piece]]:
-        """The contents of the model file and, given its name, of the external data file."""
-        graph: list[Piece] = [self._graph]
-        data: list[Piece] = []
-        offset = 0
-        for name, tensor in self.initializers.items():
-            head, size = tensor_head(name, tensor), byte_size(tensor)
-            if tensor.dtype is STRING:
-                graph.append(message(5, tensor_proto(name, tensor)))
-            elif data_name is None or size <= LARGEST_INLINE:
-                head += raw_data_header(tensor)
-                graph += [header(5, len(head) + size) + head, tensor]
-            else:
-                # Runtimes map large tensors into memory, on Windows in units of 64 KiB.
-                padding = -offset % (1 << 16 if size > 1 << 20 else 4096)
-                place = {"location": data_name, "offset": offset + padding, "length": size}
-                graph.append(message(5, head, *[_entry(13, k, str(v)) for k, v in place.items()], integer(14, 1)))
-                data += [bytes(padding), tensor]
-                offset += padding + size
-        return [self._head + header(7, _size(graph)), *graph, self._tail], data
-
-
-def _description(module: ModuleOp) -> bytes:
-    fields = []
-    for field, name in enumerate(functions.MODEL_FIELDS, 4):
-        if name in module.attributes:
-            value = to_python(module.attributes[name])
-            fields.append(integer(field, value) if isinstance(value, int) else string(field, str(value)))
-    return b"".join(fields)
-
-
-def _entry(field: int, key: str, value: str) -> bytes:
-    return message(field, string(1, key), string(2, value))
-
-
-def _opset_imports(field: int, domains: dict[str, int]) -> bytes:
-    return b"".join([message(field, string(1, domain), integer(2, version)) for domain, version in domains.items()])
-
-
-def _custom_op_bodies(
-    module: ModuleOp, opset: int, used: dict[tuple[str, str], int]
-) -> tuple[list[bytes], dict[str, int]]:
-    """The FunctionProtos that the graph needs, and the version of every domain."""
-    defined = {
-        (to_python(function.attributes[functions.DOMAIN]), function.sym_name.data): function
-        for function in functions.functions(module)
-        if functions.DOMAIN in function.attributes
-    }
-    bodies, domains, pending = {}, {"": opset}, dict(used)
-    while pending:
-        (domain, name), version = pending.popitem()
-        domains.setdefault(domain, version)
-        if (domain, name) in defined and (domain, name) not in bodies:
-            encoder = GraphEncoder(defined[domain, name], opset)
-            body = encoder.function_body()
-            imports = _opset_imports(9, {"": opset} | {inner: v for (inner, _), v in encoder.custom_ops.items()})
-            bodies[domain, name] = message(25, string(1, name), body, imports, string(10, domain))
-            pending |= encoder.custom_ops
-    return list(bodies.values()), domains
-
-
-def _weight_files(tensor: Tensor | None) -> Iterator[Path]:
-    if isinstance(tensor, Stored):
-        yield tensor.file.path
-    elif isinstance(tensor, Derived):
-        for operand in tensor.operands:
-            yield from _weight_files(operand)
-
-
-def _stream(pieces: Sequence[Piece], file: BinaryIO, wrote: Callable[[int], None]) -> None:
-    for piece in pieces:
-        for chunk in [piece] if isinstance(piece, bytes) else (array.data for array in tensor_chunks(piece)):
-            file.write(chunk)
-            wrote(len(chunk))
+    `suffix` ends the draft's name, for runtimes that tell a format by that.
+    """
+    model = EncodedModel(module, entry_point)
+    check_destination(output, _weight_files(model))
+    has_data = _needs_data(model, external_data)
+    if has_data:
+        check_can_have_data(output)
+    final = Path(os.path.realpath(output))
+    draft = Draft(model, final, has_data, suffix)
+    try:
+        final.parent.mkdir(parents=True, exist_ok=True)
+        draft.write(progress)
+        yield draft
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise P2OError(f"can't be written: {error.strerror}", file=output) from None
+    finally:
+        draft.discard()
 
 
 def write_onnx(
@@ -149,23 +148,51 @@ def write_onnx(
     external_data: bool = False,
     progress: Progress | None = None,
 ) -> Written:
-    """Writes a legalized module. Weights go to `<output>.data` on request, or if the model would pass 2 GiB."""
-    model = EncodedModel(module, entry_point)
-    (pieces, data), data_file = model.pieces(), None
-    is_stream = hasattr(output, "write")
-    if external_data or _size(pieces) > LARGEST_MODEL:
-        if is_stream or output == "-":
+    """Writes a legalized module to a file, a pipe or a stream."""
+    if not isinstance(output, str | os.PathLike):
+        model = EncodedModel(module, entry_point)
+        if _needs_data(model, external_data):
             raise P2OError("the weights need an external data file, so the output must be a file; give its name")
-        data_file = Path(f"{output}.data")
-        pieces, data = model.pieces(data_file.name)
-    total = _size(pieces) + _size(data)
-    sources = {path for tensor in model.initializers.values() for path in _weight_files(tensor)}
-    with ExitStack() as files:  # Both are complete before either is renamed, the model last.
-        for target, contents in ((output, pieces), (data_file, data)):
-            if contents:
-                if not is_stream:
-                    refuse_to_overwrite(target, sources)  # type: ignore[arg-type]
-                file: BinaryIO = target if is_stream else files.enter_context(output_file(target))  # type: ignore[arg-type,assignment]
-                _stream(contents, file, lambda count: progress(count, total) if progress else None)
-                file.flush()
-    return Written(model.nodes, total, data_file if data else None)
+        pieces, _ = model.pieces()
+        _stream(pieces, output, _Counter(size_of(pieces), progress))
+        return Written(model.nodes, size_of(pieces), None)
+    if is_stream(output):
+        with output_file(output) as stream:
+            return write_onnx(module, stream, entry_point=entry_point, external_data=external_data, progress=progress)
+    with drafted(module, output, entry_point=entry_point, external_data=external_data, progress=progress) as draft:
+        return draft.publish(output)
+
+
+class _Counter:
+    def __init__(self, total: int, progress: Progress | None) -> None:
+        self._done, self._total, self._progress = 0, total, progress
+
+    def add(self, count: int) -> None:
+        self._done += count
+        if self._progress:
+            self._progress(self._done, self._total)
+
+
+def _needs_data(model: EncodedModel, on_request: bool) -> bool:
+    """Small tensors stay in the model, so a model that has no others has no data file."""
+    return (on_request or size_of(model.pieces()[0]) > LARGEST_MODEL) and bool(model.pieces("data")[1])
+
+
+def _stream(pieces: Sequence[Piece], file: BinaryIO, counter: _Counter | None) -> None:
+    for piece in pieces:
+        for chunk in [piece] if isinstance(piece, bytes) else (array.data for array in tensor_chunks(piece)):
+            file.write(chunk)
+            if counter:
+                counter.add(len(chunk))
+    file.flush()
+
+
+def _weight_files(model: EncodedModel) -> set[Path]:
+    files, pending = set(), list[Tensor | None](model.initializers.values())
+    while pending:
+        tensor = pending.pop()
+        if isinstance(tensor, Stored):
+            files.add(tensor.file.path)
+        elif isinstance(tensor, Derived):
+            pending += tensor.operands
+    return files
