@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from xdsl.dialects.builtin import DictionaryAttr, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 
-from p2o.dialects.core.attributes import str_attr
 from p2o.dialects.core.types import TypeInfo
-from p2o.dialects.functions import DEFAULT_ENTRY_POINT, METADATA
+from p2o.dialects.functions import DEFAULT_ENTRY_POINT
 from p2o.dialects.weights import Stored
 from p2o.formats.files.discovery import SavedModel, find_model
 from p2o.formats.files.kinds import Kind, kind_of
@@ -49,10 +48,9 @@ class ModelReader:
         if lasting and self.weights and (source := self.saved.params or self.saved.program).is_temporary:
             raise source.error("text can't refer to weights in a pipe or a compressed archive; unpack it first")
         if self.saved.config:
-            from p2o.formats.inference_yml import read_metadata
+            from p2o.formats.inference_yml import add_config
 
-            if metadata := read_metadata(self.saved.config):
-                module.attributes[METADATA] = DictionaryAttr({key: str_attr(text) for key, text in metadata.items()})
+            add_config(module, self.saved.config)
         return module
 
     def find_weights(self, declared: Mapping[str, TypeInfo]) -> Mapping[str, Stored]:
