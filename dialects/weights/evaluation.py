@@ -21,6 +21,8 @@ FILLS = frozenset(["ConstantOfShape", "Expand", "Tile", "Range"])
 RELABELINGS = frozenset(["Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"])
 """Ops that leave the bytes as they are."""
 _ELEMENTWISE = frozenset(["Abs", "Add", "Cast", "Clip", "Div", "Less", "Mul", "Neg", "Round", "Sub", "Where"])
+BLOCK_PARTS = ("BlockLevels", "BlockScales", "BlockZeroPoints")
+"""Not ONNX ops: the fields of `blocks.quantize` of a matrix, with its `axis`, `size`, `bits` and `centred`."""
 _SLAB_ELEMENTS = 1 << 16
 """Few enough to stay in a processor's cache."""
 

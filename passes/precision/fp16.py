@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,18 +15,21 @@ from xdsl.passes import ModulePass
 
 from p2o.dialects import functions, onnx
 from p2o.dialects.core.dtypes import FLOAT16, FLOAT32, DType
-from p2o.dialects.core.locations import UNKNOWN, origin
+from p2o.dialects.core.locations import UNKNOWN
 from p2o.dialects.core.ssa import set_type
 from p2o.dialects.core.types import make_type, type_info
-from p2o.dialects.functions import entry_functions
+from p2o.dialects.naming import Names
 from p2o.dialects.onnx import ConstantOp, StandardOp
 from p2o.dialects.onnx.schema import VERSIONS
-from p2o.dialects.paddle import PaddleOp
 from p2o.dialects.weights import Dense, Derived, Tensor, tensor_attr
 from p2o.dialects.weights.evaluation import load
-from p2o.passes.rewriting.rewriter import erase_dead_ops
-from p2o.support.diagnostics import P2OError
-from p2o.support.suggestions import require_known
+from p2o.passes.precision.labels import is_kept, require_labels, require_onnx
+from p2o.passes.precision.matrices import readers
+from p2o.passes.precision.ranges import Ranges, stale
+from p2o.passes.precision.residuals import residual_stream, shrink_products_into
+from p2o.passes.precision.subnormals import largest
+from p2o.passes.rewriting.dead_code import erase_dead_ops, erase_if_dead
+from p2o.support.diagnostics import P2OError, reporting_on
 
 _PRODUCTS = frozenset(["Attention", "Conv", "ConvTranspose", "Einsum", "GRU", "Gemm", "LSTM", "MatMul", "RNN"])
 _MAY_OVERFLOW = frozenset(
@@ -39,6 +42,7 @@ _MAY_OVERFLOW = frozenset(
 _NEED_PRECISION = frozenset(["GridSample", "LogSoftmax", "QuantizeLinear", "Range", "RoiAlign", "Softmax"])
 _SMALLEST_EMBEDDING = 1 << 12
 _HALF = np.finfo(np.float16)
+_MARGIN = 4
 
 
 @dataclass(frozen=True)
@@ -49,23 +53,48 @@ class ConvertToFp16(ModulePass):
 
     keep: tuple[str, ...] = ()
     io: bool = False
+    ranges: str = ""
+    """A ranges file. What it shows to be too large or too small for float16 stays float32."""
+    check_names: bool = True
+    """Whether each name in `keep` must occur. In a part of a model, it need not."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if any(isinstance(inner, PaddleOp) for inner in op.walk()):
-            raise P2OError("--convert-to-fp16 works on onnx ops; run --convert-paddle-to-onnx first")
-        if others := [name for name in self.keep if name not in VERSIONS]:
-            labels = {label for inner in op.walk() if isinstance(inner, StandardOp) for label in _labels(inner)}
-            require_known(others, sorted(labels), "--fp16-keep", "op or layer")
-        for function in entry_functions(op):
-            _Converter(function, frozenset(self.keep)).run(self.io)
+        require_onnx(op, self.name)
+        if self.check_names:
+            require_labels(op, self.keep, "--fp16-keep")
+        for function in functions.entry_functions(op):
+            wide = residual_stream(function)
+            if self.ranges:
+                with reporting_on(self.ranges):
+                    wide |= _out_of_range(function, Ranges.read(self.ranges).peaks, self.io)
+            else:
+                wide |= shrink_products_into(wide, self.keep)
+            _Converter(function, frozenset(self.keep), wide).run(self.io)
 
 
-def _labels(op: StandardOp) -> list[str]:
-    """What a user may call an op: its ONNX type, the Paddle op that it came from, and each layer around it."""
-    source = origin(op)
-    path = source.layer.split("/") if source.layer else []
-    layers = ["/".join(path[:depth]) for depth in range(1, len(path) + 1)]
-    return [op.schema.name, source.op_name.partition(".")[2].removesuffix("_"), *layers]
+def suits_float16(peak: float) -> bool:
+    """Whether a tensor whose largest magnitude this was keeps its digits in float16, on other inputs too."""
+    return peak == 0 or _MARGIN * float(_HALF.smallest_normal) <= peak <= float(_HALF.max) / _MARGIN
+
+
+def computed_floats(block: Block) -> list[SSAValue]:
+    """The float32 tensors that a block takes or computes, less those inside its ops' regions."""
+    results = (result for op in block.ops if not isinstance(op, ConstantOp) for result in op.results)
+    return [value for value in (*block.args, *results) if _dtype(value) is FLOAT32]
+
+
+def _out_of_range(function: FuncOp, peaks: Mapping[str, float], io: bool) -> set[Operation]:
+    """The ops that make or use a tensor that doesn't suit float16."""
+    names = Names(function).values
+    for value in computed_floats(function.body.block):
+        if names[value] not in peaks:
+            raise stale(f"they lack the tensor '{names[value]}'")
+    for value in (*function.args, *functions.returned(function)) if io else ():
+        if peaks.get(names[value], 0) > float(_HALF.max):
+            complaint = f"'{names[value]}' reaches {peaks[names[value]]:g}, which float16 can't hold"
+            raise P2OError(f"{complaint}; convert without --fp16-io")
+    unsuited = {value for value, name in names.items() if not suits_float16(peaks.get(name, 0))}
+    return {op for op in function.walk() if not unsuited.isdisjoint((*op.operands, *op.results))}
 
 
 def _dtype(value: SSAValue) -> DType | None:
@@ -82,10 +111,16 @@ def _type_like(value: SSAValue, dtype: DType) -> Attribute:
 
 def _fits(tensor: Tensor) -> bool:
     """Whether float16 holds its largest finite number. That rules out masks such as -1e9, and epsilons."""
-    array = load(tensor)
-    is_finite = np.isfinite(array)
-    largest = max(array.max(initial=0, where=is_finite), -array.min(initial=0, where=is_finite))
-    return bool(largest == 0 or _HALF.smallest_normal <= largest <= _HALF.max)
+    peak = largest(tensor)
+    return peak == 0 or float(_HALF.smallest_normal) <= peak <= float(_HALF.max)
+
+
+def _is_large(tensor: Tensor) -> bool:
+    return math.prod(tensor.shape) >= _SMALLEST_EMBEDDING
+
+
+def _is_dequantized(value: SSAValue) -> bool:
+    return isinstance(value.owner, Operation) and value.owner.name == "onnx.DequantizeLinear"
 
 
 def _moves_batch_for_matmul(transpose: StandardOp) -> bool:
@@ -96,9 +131,11 @@ def _moves_batch_for_matmul(transpose: StandardOp) -> bool:
 
 
 class _Converter:
-    def __init__(self, function: FuncOp, keep: Collection[str]) -> None:
+    def __init__(self, function: FuncOp, keep: Collection[str], wide: Collection[Operation]) -> None:
         self.function = function
         self.keep = keep
+        self.wide = wide
+        """Ops that stay float32 for the sake of their range."""
         self.halved: set[SSAValue] = set()
         """The values that were float32."""
         self.twins: dict[SSAValue, SSAValue] = {}
@@ -111,7 +148,18 @@ class _Converter:
                 self._halve(argument)
         self._visit(body, FLOAT16 if io else FLOAT32)
         erase_dead_ops(self.function)
+        self._store_weights_once()
         functions.update_type(self.function)
+
+    def _store_weights_once(self) -> None:
+        """A large weight that some op still needs in float32 is cast for the others when the model is loaded."""
+        for value, twin in self.twins.items():
+            constant = value.owner
+            if isinstance(constant, ConstantOp) and value.first_use and _is_large(constant.tensor):
+                assert constant.parent is not None and isinstance(twin.owner, Operation)
+                constant.parent.insert_op_after(cast := _cast(value, FLOAT16), constant)
+                twin.replace_all_uses_with(cast.results[0])
+                erase_if_dead([twin.owner, cast])
 
     def _visit(self, block: Block, returned: DType) -> None:
         for op in list(block.ops):
@@ -140,21 +188,29 @@ class _Converter:
         name = op.schema.name
         constants = [value.owner.tensor for value in operands if isinstance(value.owner, ConstantOp)]
         computed = [value for value in operands if not isinstance(value.owner, ConstantOp)]
-        if name in _MAY_OVERFLOW or name in _NEED_PRECISION or any(label in self.keep for label in _labels(op)):
+        if name in _MAY_OVERFLOW or name in _NEED_PRECISION or self._is_exempt(op):
             return False
         if name == "Transpose" and _moves_batch_for_matmul(op):
             return False
         if name in _PRODUCTS:
-            gains = not any(
-                isinstance(v.owner, Operation) and v.owner.name == "onnx.DequantizeLinear" for v in computed
-            )
+            gains = not any(map(_is_dequantized, computed))
         elif not computed:
-            gains = name == "Gather" and math.prod(constants[0].shape) >= _SMALLEST_EMBEDDING
+            gains = (name == "Gather" and _is_large(constants[0])) or (name == "Transpose" and self._is_head(op))
         else:
             is_square = name == "Mul" and operands[0] is operands[1]
             may_grow = is_square or (name == "Div" and operands[1] in computed)
             gains = not may_grow and self.halved.issuperset(computed)
         return gains and all(map(_fits, constants))
+
+    def _is_head(self, transpose: StandardOp) -> bool:
+        """Whether only float16 products read it, as they do the transposed table of a tied embedding."""
+        return all(
+            isinstance(user, StandardOp) and user.schema.name in _PRODUCTS and not self._is_exempt(user)
+            for user, _ in readers(transpose.results[0])
+        )
+
+    def _is_exempt(self, op: StandardOp) -> bool:
+        return op in self.wide or is_kept(op, self.keep)
 
     def _halve(self, value: SSAValue) -> None:
         set_type(value, _type_like(value, FLOAT16))
@@ -184,6 +240,10 @@ def _twin(value: SSAValue, dtype: DType) -> Operation:
         return ConstantOp.create(
             result_types=types, properties={"value": converted}, attributes=constant.attributes, location=UNKNOWN
         )
-    cast = onnx.op_class("Cast")
+    return _cast(value, dtype)
+
+
+def _cast(value: SSAValue, dtype: DType) -> Operation:
+    cast, types = onnx.op_class("Cast"), [_type_like(value, dtype)]
     assert cast is not None
     return cast.create(operands=[value], result_types=types, properties={"to": dtype.mlir}, location=UNKNOWN)
