@@ -79,7 +79,7 @@ class MergingRewriter(SafeRewriter):
             for earlier in seen.get(key, ()):
                 if _may_stand_for(earlier, node, key):
                     return earlier.outputs
-        self._seen[-1].setdefault(key, []).append(node)
+        self._seen[-1][key] = [*(other for other in self._seen[-1].get(key, ()) if other.op.parent), node]
         return None
 
 

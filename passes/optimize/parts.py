@@ -8,6 +8,9 @@ from p2o.passes.rewriting.rule_set import RuleSet, only_use_of, user_names
 
 RULES = RuleSet()
 
+_LARGEST_STACK = 256
+"""Each Gather looks at all the parts of its stack."""
+
 
 def _as_gathered(onnx: Builder, part: Value, axis: int, indices: Value) -> Value:
     """A part whose size along `axis` is 1, with the axes of the one index in place of that axis."""
@@ -31,7 +34,7 @@ def gather_from_stack(onnx: Builder, node: Node) -> Value | None:
     Decoders stack the results of all their layers and then pick the last. The others become dead code.
     """
     stack, index, axis = node[0].made_by("Concat"), node[1].item, node[0].axis(node.attrs["axis"])
-    if not stack or index is None or node[0].axis(stack.attrs["axis"]) != axis:
+    if not stack or index is None or len(stack.inputs) > _LARGEST_STACK or node[0].axis(stack.attrs["axis"]) != axis:
         return None
     if any(part.shape[axis] != 1 for part in stack.operands) or not -len(stack.inputs) <= index < len(stack.inputs):
         return None

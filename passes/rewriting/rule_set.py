@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from p2o.passes.builder import Node, Value
 from p2o.passes.rewriting.rewriter import Rule, Rules
 from p2o.passes.targets import Preference, Target
 from p2o.passes.targets.profile import runnable_types
+
+_MOST_LISTED_USERS = 64
 
 
 class Goal(NamedTuple):
@@ -107,7 +110,10 @@ def only_reader_of(value: Value, *names: str) -> Node | None:
 
 
 def user_names(value: Value) -> set[str]:
-    return {use.operation.name.removeprefix("onnx.") for use in value.ssa.uses} if value.ssa else set()
+    """With "..." for those beyond the first few, so that asking about a value at each of its users stays linear."""
+    uses = list(itertools.islice(value.ssa.uses, _MOST_LISTED_USERS + 1)) if value.ssa else []
+    names = {use.operation.name.removeprefix("onnx.") for use in uses}
+    return names | {"..."} if len(uses) > _MOST_LISTED_USERS else names
 
 
 def follows_convolution(value: Value, depth: int = 3) -> bool:

@@ -3,6 +3,8 @@
 A test module maps each rule to its cases, and ends with `test_rule = rule_tests(CASES)`.
 """
 
+import cProfile
+import functools
 import io
 import itertools
 import sys
@@ -69,23 +71,22 @@ class Case:
 
     def check(self, folder):
         """Converts the file, and compares. Returns the module."""
-        (path := folder / "model.onnx").write_bytes(original := self.model())
-        module = _imported(path)
+        module = imported(original := self.model(), folder)
         PaddleToOnnxPipeline.parse(**self.options).apply(make_context(), module)
         converted = _written(module)
         onnx.checker.check_model(converted, full_check=True)
         if self.leaves is not None:
             left = " ".join(name for name in op_types(converted) if name != "Identity")
             assert left == self.leaves, f"it leaves {left}"
-        reference, ours = _session(original), [_session(converted), _session(converted, optimize=True)]
+        reference, ours = open_session(original), [open_session(converted), open_session(converted, optimize=True)]
         for index, given in enumerate(self.sizes):
-            wanted = _run(reference, self.feed(given))
+            wanted = run_or_stop(reference, self.feed(given))
             assert wanted is not None or index > 0, "the case's own file fails"
             for session in ours if wanted is not None else []:
                 self._compare(session.run(None, _fed(session, self.feed(given))), wanted)
         for feed in map(self.feed, self.stops):
-            assert _run(reference, feed) is None, "the case's own file doesn't stop"
-            assert _run(ours[0], feed) is None, "it no longer stops"
+            assert run_or_stop(reference, feed) is None, "the case's own file doesn't stop"
+            assert run_or_stop(ours[0], feed) is None, "it no longer stops"
         return module
 
     def _compare(self, got, wanted):
@@ -112,7 +113,9 @@ def _port(spec):
     return np.dtype(dtype or "float32"), [int(dim) if dim.isdigit() else dim for dim in shape.split(",") if dim]
 
 
-def _imported(path):
+def imported(data, folder):
+    """The module for an ONNX file's bytes, with its ops in their newest forms."""
+    (path := folder / "model.onnx").write_bytes(data)
     module = import_onnx(path).module
     UpgradeOnnx().apply(make_context(), module)
     return module
@@ -123,7 +126,7 @@ def _written(module):
     return stream.getvalue()
 
 
-def _session(data, optimize=False):
+def open_session(data, optimize=False):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     if not optimize:
@@ -135,7 +138,7 @@ def _fed(session, feed):
     return {port.name: feed[port.name] for port in session.get_inputs()}
 
 
-def _run(session, feed):
+def run_or_stop(session, feed):
     """None if the model stops."""
     errors = onnxruntime.capi.onnxruntime_pybind11_state
     try:
@@ -172,13 +175,24 @@ def _spy_on(rule, monkeypatch):
 
 
 def _assert_at_fixed_point(case, folder):
-    module, options = _imported(folder / "model.onnx"), PaddleToOnnxPipeline.parse(**case.options)
+    module, options = imported(case.model(), folder), PaddleToOnnxPipeline.parse(**case.options)
     passes = options.passes()
     last = next(index for index, step in enumerate(passes) if isinstance(step, OptimizeOnnx))
     for step in passes[: last + 1]:
         step.apply(make_context(), module)
     passes[last].apply(make_context(), again := module.clone())
     assert [op.name for op in again.walk()] == [op.name for op in module.walk()], "a second run does more"
+
+
+def assert_linear(formula, apply, folder):
+    """`apply(module)` may take little over four times the steps on a `formula(x, length)` four times as long."""
+    counts = []
+    for length in (100, 400):
+        module = imported(Case(functools.partial(formula, length=length), x="n,4").model(), folder)
+        profile = cProfile.Profile()
+        profile.runcall(apply, module)
+        counts.append(sum(entry.callcount for entry in profile.getstats()))
+    assert counts[1] < 4.3 * counts[0]
 
 
 def rule_tests(cases):

@@ -64,3 +64,14 @@ func.func @result_has_another_user(%x: tensor<?x2xf32>) -> (tensor<?x2xf32>, ten
   %1 = "onnx.Mul"(%0, %scale) : (tensor<?x2xf32>, tensor<2xf32>) -> tensor<?x2xf32>
   onnx.Return %0, %1 : tensor<?x2xf32>, tensor<?x2xf32>
 }
+
+// Behind the layer, this shift would cancel most digits of its sums.
+// CHECK-LABEL: @large_shift_before
+// CHECK: "onnx.Sub"
+func.func @large_shift_before(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
+  %w = onnx.Constant dense<1.0> : tensor<2x2xf32>
+  %mean = onnx.Constant dense<250.0> : tensor<f32>
+  %centred = "onnx.Sub"(%x, %mean) : (tensor<?x2xf32>, tensor<f32>) -> tensor<?x2xf32>
+  %y = "onnx.Gemm"(%centred, %w) : (tensor<?x2xf32>, tensor<2x2xf32>) -> tensor<?x2xf32>
+  onnx.Return %y : tensor<?x2xf32>
+}

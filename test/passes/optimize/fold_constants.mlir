@@ -45,3 +45,17 @@ func.func @random() -> tensor<2xf32> {
   %y = "onnx.RandomUniformLike"(%like) : (tensor<2xf32>) -> tensor<2xf32>
   onnx.Return %y : tensor<2xf32>
 }
+
+// PyTorch writes this around the shape of each `expand`. No size is -1.
+// CHECK-LABEL: @sizes_are_never_negative
+// CHECK-NOT: onnx.Equal
+// CHECK-NOT: onnx.Where
+// CHECK: onnx.Return
+func.func @sizes_are_never_negative(%x: tensor<?x?xf32>) -> tensor<2xi64> {
+  %keep = onnx.Constant dense<-1> : tensor<2xi64>
+  %ones = onnx.Constant dense<1> : tensor<2xi64>
+  %shape = "onnx.Shape"(%x) : (tensor<?x?xf32>) -> tensor<2xi64>
+  %is_kept = "onnx.Equal"(%shape, %keep) : (tensor<2xi64>, tensor<2xi64>) -> tensor<2xi1>
+  %y = "onnx.Where"(%is_kept, %ones, %shape) : (tensor<2xi1>, tensor<2xi64>, tensor<2xi64>) -> tensor<2xi64>
+  onnx.Return %y : tensor<2xi64>
+}

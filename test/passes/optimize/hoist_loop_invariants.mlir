@@ -18,3 +18,16 @@ func.func @hoists(%n: tensor<i64>, %go: tensor<i1>, %x: tensor<?xf32>) -> tensor
   }) : (tensor<i64>, tensor<i1>, tensor<?xf32>) -> tensor<?xf32>
   onnx.Return %y : tensor<?xf32>
 }
+
+// The convolution fails on a row that is shorter than its window, and the loop may make no trip then.
+// CHECK-LABEL: @window_may_not_fit
+// CHECK-NEXT: "onnx.Loop"
+// CHECK: "onnx.Conv"
+func.func @window_may_not_fit(%n: tensor<i64>, %go: tensor<i1>, %x: tensor<1x1x?xf32>, %w: tensor<1x1x4xf32>) -> tensor<1x1x?xf32> {
+  %y = "onnx.Loop"(%n, %go, %x) ({
+  ^body(%i: tensor<i64>, %more: tensor<i1>, %last: tensor<1x1x?xf32>):
+    %next = "onnx.Conv"(%x, %w) : (tensor<1x1x?xf32>, tensor<1x1x4xf32>) -> tensor<1x1x?xf32>
+    onnx.Yield %more, %next : tensor<i1>, tensor<1x1x?xf32>
+  }) : (tensor<i64>, tensor<i1>, tensor<1x1x?xf32>) -> tensor<1x1x?xf32>
+  onnx.Return %y : tensor<1x1x?xf32>
+}

@@ -81,3 +81,40 @@ func.func @loop_state(%n: tensor<i64>, %go: tensor<i1>, %a: tensor<f32>, %b: ten
   }) : (tensor<i64>, tensor<i1>, tensor<f32>, tensor<f32>, tensor<f32>) -> (tensor<f32>, tensor<f32>, tensor<f32>)
   onnx.Return %y#0 : tensor<f32>
 }
+
+// One Reshape would need the target [0, 1, -1], which fails on an empty batch.
+// CHECK-LABEL: @reshapes_of_what_may_be_empty
+// CHECK: "onnx.Flatten"
+// CHECK: "onnx.Unsqueeze"
+func.func @reshapes_of_what_may_be_empty(%x: tensor<?x?x2xf32>) -> tensor<?x1x?xf32> {
+  %axis = onnx.Constant dense<1> : tensor<1xi64>
+  %flat = "onnx.Flatten"(%x) : (tensor<?x?x2xf32>) -> tensor<?x?xf32>
+  %y = "onnx.Unsqueeze"(%flat, %axis) : (tensor<?x?xf32>, tensor<1xi64>) -> tensor<?x1x?xf32>
+  onnx.Return %y : tensor<?x1x?xf32>
+}
+
+// CHECK-LABEL: @concats_join
+// CHECK-NEXT: "onnx.Concat"(%a, %b, %a, %b)
+// CHECK-NEXT: onnx.Return
+func.func @concats_join(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {
+  %two = "onnx.Concat"(%a, %b) <{axis = 0 : si64}> : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+  %three = "onnx.Concat"(%two, %a) <{axis = -1 : si64}> : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+  %four = "onnx.Concat"(%three, %b) <{axis = 0 : si64}> : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+  onnx.Return %four : tensor<?xf32>
+}
+
+// CHECK-LABEL: @rank_outlives_a_cast
+// CHECK: onnx.Return %{{.*}} : tensor<?x3xf32>
+func.func @rank_outlives_a_cast(%x: tensor<6xf32>, %shape: tensor<?xi64>) -> tensor<?x3xf32> {
+  %any = "onnx.Reshape"(%x, %shape) : (tensor<6xf32>, tensor<?xi64>) -> tensor<*xf32>
+  %y = "onnx.Cast"(%any) <{to = f32}> : (tensor<*xf32>) -> tensor<?x3xf32>
+  onnx.Return %y : tensor<?x3xf32>
+}
+
+// An input's type can't change, so here the Cast is all that gives the output a rank.
+// CHECK-LABEL: @rank_of_an_input
+// CHECK-NEXT: "onnx.Cast"
+func.func @rank_of_an_input(%x: tensor<*xf32>) -> tensor<?x3xf32> {
+  %y = "onnx.Cast"(%x) <{to = f32}> : (tensor<*xf32>) -> tensor<?x3xf32>
+  onnx.Return %y : tensor<?x3xf32>
+}
