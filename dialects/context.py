@@ -25,8 +25,8 @@ class _LazyContext(Context):
         return super().get_optional_op(name, dialect_stack=[*dialect_stack, "builtin"])
 
 
-def make_context() -> Context:
-    context = _LazyContext()
+def make_context(*, allow_unregistered: bool = False) -> Context:
+    context = _LazyContext(allow_unregistered=allow_unregistered)
     for dialect in (Builtin, Func, Weights):
         context.load_dialect(dialect)
     for type in (ArrayType, MapType, OptType, SeqType, StringType):

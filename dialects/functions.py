@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from p2o.dialects.core.attributes import str_attr, to_python
@@ -63,9 +63,32 @@ def make_module(name: str, body: Block, inputs: Sequence[Port], outputs: Sequenc
     return ModuleOp([function, EntryPointOp.create(properties={"func": SymbolRefAttr(name)})])
 
 
+def metadata_of(op: Operation) -> Mapping[str, Attribute]:
+    """That of a module or, where it holds several models, of an entry point."""
+    metadata = op.attributes.get(METADATA)
+    return metadata.data if isinstance(metadata, DictionaryAttr) else {}
+
+
+def calls(function: FuncOp) -> list[CallOp]:
+    return [op for op in function.walk() if isinstance(op, CallOp)]
+
+
+def is_private(function: FuncOp) -> bool:
+    return function.sym_visibility == str_attr("private")
+
+
+def declared_entry_points(module: ModuleOp) -> list[str]:
+    return list(dict.fromkeys(op.function_name for op in module.ops if isinstance(op, EntryPointOp)))
+
+
 def entry_points(module: ModuleOp) -> list[str]:
-    declared = [op.function_name for op in module.ops if isinstance(op, EntryPointOp)]
-    return list(dict.fromkeys(declared)) or [f.sym_name.data for f in functions(module) if DOMAIN not in f.attributes]
+    """Those that are declared. Else the functions that no other calls: the public ones, if there are any."""
+    if declared := declared_entry_points(module):
+        return declared
+    models = [function for function in functions(module) if DOMAIN not in function.attributes]
+    called = {call.callee.string_value() for function in models for call in calls(function)}
+    models = [function for function in models if function.sym_name.data not in called] or models
+    return [function.sym_name.data for function in [f for f in models if not is_private(f)] or models]
 
 
 def entry_function(module: ModuleOp, name: str | None = None) -> FuncOp:

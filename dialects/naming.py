@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from p2o.dialects import functions
 from p2o.dialects.core.locations import NODE_NAME
+from p2o.dialects.core.ssa import operands_of
 from p2o.dialects.core.types import is_none
 from p2o.dialects.onnx import ConstantOp, OnnxOp, StandardOp
 
@@ -47,15 +48,23 @@ class Names:
             self.outputs.append(port.name if is_same else claim(port.name))
             if not isinstance(value.owner, ConstantOp):
                 self.values.setdefault(value, self.outputs[-1])
-        for op in body.walk():
-            if isinstance(op, OnnxOp) and op.results:
+        ops = list(body.walk())
+        for op in ops:
+            for operand in operands_of(op):
+                self._name_constant(operand)
+            if isinstance(op, OnnxOp) and op.results and not isinstance(op, ConstantOp):
                 self._name(op)
+        for op in ops:
+            if isinstance(op, ConstantOp):
+                self._name_constant(op.results[0])
+
+    def _name_constant(self, value: SSAValue) -> None:
+        """They are named in the order of their uses, so that where they stand in the text doesn't matter."""
+        if value not in self.values and isinstance(value.owner, ConstantOp):
+            self.values[value] = self.unique_values.claim(_text(value.owner, "onnx.name") or "const")
 
     def _name(self, op: OnnxOp) -> None:
         claim = self.unique_values.claim
-        if isinstance(op, ConstantOp):
-            self.values[op.results[0]] = claim(_text(op, "onnx.name") or "const")
-            return
         op_type = op.schema.name if isinstance(op, StandardOp) else op.short_name
         node = self.nodes[op] = self.unique_nodes.claim(_text(op, NODE_NAME) or op_type)
         for index, result in enumerate(op.results):

@@ -69,7 +69,8 @@ def paddle_table() -> str:
     include = Path(paddle.__file__).parent / "include/paddle"
     ops = (include / "fluid/pir/dialect/operator/ir/pd_op.h").read_text()
     api_header = (include / "phi/api/include/api.h").read_text()
-    api = dict(re.findall(r"^PADDLE_API .*? (\w+)\((.*)\);", api_header, re.M))
+    declarations = re.findall(r"^PADDLE_API (.*?) (\w+)\((.*)\);", api_header, re.M)
+    api = {name: (returned, signature) for returned, name, signature in declarations}
     kernels = paddle.base.core._get_registered_phi_kernels("function")
     rows = {}
     for body in re.split(r"^class ", ops, flags=re.M)[1:]:
@@ -77,8 +78,24 @@ def paddle_table() -> str:
         build = re.search(r"void Build\(pir::Builder &builder, pir::OperationArgument &argument,? ?(.*)\);", body)
         if not name or not build or re.search(r"_grad(_|$)|_(sp|sr|xpu)_?$", name[1]):
             continue
-        rows[name[1]] = paddle_row(name[1], body, build[1], api.get(name[1], ""), kernels)
+        returned, signature = api.get(name[1], ("", ""))
+        row = rows[name[1]] = paddle_row(name[1], body, build[1], signature, kernels)
+        if signature:
+            row["tuples"] = tuples(row, returned, signature)
     return table(f"paddlepaddle {paddle.__version__}", dict(sorted(rows.items())))
+
+
+def tuples(row: dict[str, Any], returned: str, signature: str) -> list[str]:
+    """For the operands and for the results, a letter each: `t` is a tensor, `l` a tuple of them, and `?` either."""
+    types = {parameter: type for type, parameter, _ in parameters(signature)}
+
+    def letter(type: str) -> str:
+        return "l" if "vector<Tensor>" in type else "t" if re.search("Tensor|Scalar", type) else "?"
+
+    operands = "".join(letter(types.get(name.rstrip("?"), "")) for name in row["operands"])
+    results = "".join(map(letter, returned.split(",")))
+    # The API leaves out the results that only the backward pass needs.
+    return [operands, results if len(results) == len(row["results"]) else "?" * len(row["results"])]
 
 
 def paddle_row(name: str, body: str, build: str, api: str, kernels: dict[str, Any]) -> dict[str, Any]:
@@ -115,7 +132,14 @@ def onnx_type(text: str) -> str:
     return ":".join([*containers, element])
 
 
-def onnx_table() -> str:
+def ml_schemas(schemas: list[Any]) -> list[Any]:
+    """The newest form of each op of ai.onnx.ml, less those on maps, which onnx-mlir's text types in another way."""
+    usable = [schema for schema in schemas if not schema.deprecated]
+    newest = {schema.name: schema for schema in sorted(usable, key=lambda schema: schema.since_version)}
+    return [schema for name, schema in newest.items() if name not in ("CastMap", "DictVectorizer", "ZipMap")]
+
+
+def onnx_table(domain: str = "") -> str:
     import onnx
 
     def formal(parameter: Any, types: dict[str, str]) -> list[str]:
@@ -134,8 +158,10 @@ def onnx_table() -> str:
         return [kind, json.loads(json.dumps(default, default=bytes.decode))]
 
     rows = {}
-    schemas = [schema for schema in onnx.defs.get_all_schemas_with_history() if not schema.domain]
-    for schema in sorted(schemas, key=lambda schema: (schema.name, schema.since_version)):
+    schemas = [schema for schema in onnx.defs.get_all_schemas_with_history() if schema.domain == domain]
+    for schema in sorted(
+        ml_schemas(schemas) if domain else schemas, key=lambda schema: (schema.name, schema.since_version)
+    ):
         types = {c.type_param_str: " ".join(map(onnx_type, c.allowed_type_strs)) for c in schema.type_constraints}
         rows[f"{schema.name} {schema.since_version}"] = {
             "inputs": [formal(parameter, types) for parameter in schema.inputs],
@@ -150,7 +176,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if a table is out of date")
     check = parser.parse_args().check
-    for path, text in {"dialects/paddle/ops.tsv": paddle_table(), "dialects/onnx/ops.tsv": onnx_table()}.items():
+    tables = {
+        "dialects/paddle/ops.tsv": paddle_table(),
+        "dialects/onnx/ops.tsv": onnx_table(),
+        "dialects/onnx/ml_ops.tsv": onnx_table("ai.onnx.ml"),
+    }
+    for path, text in tables.items():
         if not check:
             (ROOT / path).write_text(text)
         elif (ROOT / path).read_text() != text:

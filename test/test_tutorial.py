@@ -2,9 +2,9 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
 
 from p2o.passes.catalog import all_passes, builtin_passes
@@ -47,7 +47,6 @@ def test_the_plugin_examples_load(tmp_path):
         assert all_passes().keys() - builtin_passes().keys() == {"merge-leaky-relus", "count-ops"}
 
 
-def test_the_table_of_passes_is_complete():
-    rows = re.findall(r"(?m)^\| `--([\w-]+)` \|(.*?)\|.*\|$", (ROOT / "docs/commands.md").read_text())
-    listed = {name: re.findall(r"\w+", options) for name, options in rows}
-    assert listed == {name: [field.name for field in fields(made)] for name, made in builtin_passes().items()}
+def test_the_table_of_passes_is_current():
+    table = runpy.run_path(str(ROOT / "scripts/generate_pass_table.py"))["format_table"]()
+    assert (ROOT / "docs/commands.md").read_text("utf-8").endswith(table), "run scripts/generate_pass_table.py"

@@ -7,17 +7,19 @@ from xdsl.ir import Dialect
 from p2o.dialects.core.dtypes import StringType
 from p2o.dialects.core.types import MapType, OptType, SeqType
 from p2o.dialects.onnx.ops import (
-    BY_HAND,
     RANDOM_OPS,
     ConstantOp,
     CustomOp,
     EntryPointOp,
+    ExtensionOp,
+    MetadataOp,
     NoValueOp,
     OnnxOp,
     ReturnOp,
     StandardOp,
     YieldOp,
     op_class,
+    op_names,
 )
 from p2o.dialects.onnx.schema import VERSIONS
 
@@ -26,6 +28,8 @@ __all__ = [
     "ConstantOp",
     "CustomOp",
     "EntryPointOp",
+    "ExtensionOp",
+    "MetadataOp",
     "NoValueOp",
     "OnnxOp",
     "ReturnOp",
@@ -33,10 +37,11 @@ __all__ = [
     "YieldOp",
     "dialect",
     "op_class",
+    "op_names",
 ]
 
 
 def dialect() -> Dialect:
     versioned = [f"{name}V{since}" for name, versions in VERSIONS.items() for since in versions]
-    classes = filter(None, map(op_class, {**BY_HAND, **VERSIONS, **dict.fromkeys(versioned)}))
-    return Dialect("onnx", list(dict.fromkeys(classes)), [SeqType, OptType, MapType, StringType])
+    classes = dict.fromkeys(filter(None, map(op_class, [*op_names(), *versioned])))  # Some have two names.
+    return Dialect("onnx", list(classes), [SeqType, OptType, MapType, StringType])

@@ -6,16 +6,19 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from xdsl.dialects.builtin import StringAttr, SymbolRefAttr, UnitAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, OpTraits
 from xdsl.traits import IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from p2o.dialects.core.attributes import to_python
+from p2o.dialects.core.constraints import unknown_attribute, with_suggestion
 from p2o.dialects.core.dtypes import FLOAT32, INT64, STRING
+from p2o.dialects.core.locations import NODE_NAME
 from p2o.dialects.core.types import are_compatible, is_none, make_type, type_info
-from p2o.dialects.onnx.schema import Schema, schema
+from p2o.dialects.onnx.extensions import extension_schemas
+from p2o.dialects.onnx.schema import VERSIONS, Schema, schema
 from p2o.dialects.onnx.verifier import verify_op, verify_region_ends
 from p2o.dialects.weights import Dense, Tensor, print_tensor, tensor_attr, to_tensor
 
@@ -45,8 +48,11 @@ class OnnxOp(Operation):
                 self.properties[name] = self.attributes.pop(name)
 
 
-class StandardOp(OnnxOp):
+class SchemaOp(OnnxOp):
     schema: ClassVar[Schema]
+
+    _ANNOTATIONS: ClassVar = frozenset([NODE_NAME, "input_names", "output_names", "device"])
+    """What onnx-mlir may note on any op. Other attributes that aren't the op's own have a dot in their names."""
 
     def __post_init__(self) -> None:
         if kinds := self.schema.kinds:
@@ -54,7 +60,18 @@ class StandardOp(OnnxOp):
             self.properties = dict(sorted((self.schema.defaults | self.properties).items()))
 
     def verify_(self) -> None:
+        for name in self.attributes:
+            if name not in self._ANNOTATIONS and "." not in name:
+                raise VerifyException(unknown_attribute(name, self.schema.kinds))
         verify_op(self, self.schema, self.properties)
+
+
+class StandardOp(SchemaOp):
+    """An op of ONNX's main domain."""
+
+
+class ExtensionOp(SchemaOp):
+    """An op of ai.onnx.ml, or one of onnx-mlir's own. `--expand-onnx-mlir-ops` turns it into what a file can hold."""
 
 
 class ConstantOp(OnnxOp):
@@ -70,7 +87,9 @@ class ConstantOp(OnnxOp):
     def __post_init__(self) -> None:
         if "value" in self.properties:
             return
-        self._adopt("value", *self._SHORT_FORMS)
+        self._adopt("value", "sparse_value", *self._SHORT_FORMS)
+        if "sparse_value" in self.properties:  # The reader has already made it dense.
+            self.properties["value"] = self.properties.pop("sparse_value")
         for name, dtype in self._SHORT_FORMS.items():
             if name in self.properties:
                 array = dtype.cast(to_python(self.properties.pop(name)))
@@ -181,6 +200,11 @@ class _Terminator(OnnxOp):
             printer.print_list(self.operand_types, printer.print_attribute)
 
 
+def return_mismatch(op: Operation, function: FuncOp) -> str:
+    declared, given = (", ".join(map(str, types)) for types in (function.function_type.outputs, op.operand_types))
+    return f"does not return the function's result types: it returns ({given}), and the function declares ({declared})"
+
+
 class ReturnOp(_Terminator):
     name, short_name = "onnx.Return", "Return"
 
@@ -190,7 +214,7 @@ class ReturnOp(_Terminator):
             raise VerifyException("must end a function")
         declared = function.function_type.outputs.data
         if len(declared) != len(self.operands) or not all(map(are_compatible, declared, self.operand_types)):
-            raise VerifyException(f"does not return the function's result types, {function.function_type.outputs}")
+            raise VerifyException(return_mismatch(self, function))
 
 
 class YieldOp(_Terminator):
@@ -217,12 +241,26 @@ class EntryPointOp(OnnxOp):
     def verify_(self) -> None:
         if not isinstance(self.properties.get("func"), SymbolRefAttr):
             raise VerifyException("needs a function's name for 'func'")
+        if not isinstance(self.parent_op(), ModuleOp):
+            raise VerifyException("must be at the top of the module")
         siblings = self.parent.ops if self.parent else ()
-        if not any(isinstance(op, FuncOp) and op.sym_name.data == self.function_name for op in siblings):
-            raise VerifyException(f"names @{self.function_name}, which is not a function of this module")
+        names = [f"@{op.sym_name.data}" for op in siblings if isinstance(op, FuncOp)]
+        if (name := f"@{self.function_name}") not in names:
+            raise VerifyException(with_suggestion(f"names {name}, which is not a function of this module", name, names))
 
 
-BY_HAND = {op.short_name: op for op in (ConstantOp, NoValueOp, CustomOp, ReturnOp, YieldOp, EntryPointOp)}
+class MetadataOp(OnnxOp):
+    """An entry of long metadata. Only text has it, after the functions, where it is out of the way."""
+
+    name, short_name = "onnx.Metadata", "Metadata"
+    traits = OpTraits(tuple)
+
+    def verify_(self) -> None:
+        if not isinstance(self.parent_op(), ModuleOp):
+            raise VerifyException("must be at the top of the module")
+
+
+BY_HAND = {op.short_name: op for op in (ConstantOp, NoValueOp, CustomOp, ReturnOp, YieldOp, EntryPointOp, MetadataOp)}
 _ONNX_MLIR_NAMES = {
     "BatchNormalizationInferenceMode": "BatchNormalization",
     "MaxPoolSingleOut": "MaxPool",
@@ -232,6 +270,11 @@ _ONNX_MLIR_NAMES = {
 }
 
 
+def op_names() -> list[str]:
+    """Without the names of older forms."""
+    return list(dict.fromkeys([*BY_HAND, *VERSIONS, *extension_schemas()]))
+
+
 @cache
 def op_class(name: str) -> type[OnnxOp] | None:
     """The class of `onnx.<name>`, made on first use."""
@@ -239,9 +282,10 @@ def op_class(name: str) -> type[OnnxOp] | None:
         return BY_HAND[name]
     if name in _ONNX_MLIR_NAMES:
         return op_class(_ONNX_MLIR_NAMES[name])
-    if (found := schema(name)) is None:
+    standard = schema(name)
+    if (found := standard or extension_schemas().get(name)) is None:
         return None
     fields: dict[str, Any] = {"name": f"onnx.{name}", "short_name": name, "schema": found}
     if found.name in RANDOM_OPS or found.regions:
         fields["traits"] = OpTraits(tuple)
-    return type(f"{name}Op", (StandardOp,), fields)
+    return type(f"{name}Op", (StandardOp if standard else ExtensionOp,), fields)

@@ -77,8 +77,7 @@ def type_key(info: TypeInfo) -> str:
 
 
 class Schema:
-    def __init__(self, name: str, since: int) -> None:
-        row = json.loads(_ROWS[f"{name} {since}"])
+    def __init__(self, name: str, since: int, row: dict[str, Any]) -> None:
         self.name = name
         self.since = since
         self.deprecated: bool = row.get("deprecated", False)
@@ -106,7 +105,7 @@ class Schema:
 
 @cache
 def _schema(name: str, since: int) -> Schema:
-    return Schema(name, since)
+    return Schema(name, since, json.loads(_ROWS[f"{name} {since}"]))
 
 
 @cache

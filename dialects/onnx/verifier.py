@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
 from p2o.dialects.core.attributes import to_python
+from p2o.dialects.core.constraints import unknown_attribute
 from p2o.dialects.core.dtypes import DType
 from p2o.dialects.core.types import is_none, type_info
 from p2o.dialects.onnx.schema import Formal, Schema, type_key
@@ -63,15 +64,15 @@ def _verify_values(
 
 
 def _verify_attributes(properties: Mapping[str, Attribute], schema: Schema) -> None:
-    for name in schema.required:
-        if name not in properties:
-            raise VerifyException(f"needs the attribute '{name}'")
     for name, attribute in properties.items():
         if name not in schema.kinds:
-            raise VerifyException(f"has no attribute '{name}'; it has: {', '.join(schema.kinds) or 'none'}")
+            raise VerifyException(unknown_attribute(name, schema.kinds))
         description, accepts = _KINDS[schema.kinds[name]]
         if not accepts(to_python(attribute)):
             raise VerifyException(f"needs {description} for '{name}', not {attribute}")
+    for name in schema.required:
+        if name not in properties:
+            raise VerifyException(f"needs the attribute '{name}'")
 
 
 def verify_region_ends(op: Operation) -> list[Operation]:
@@ -80,17 +81,25 @@ def verify_region_ends(op: Operation) -> list[Operation]:
     yields = [last for last in ends if last and last.name == "onnx.Yield"]
     if len(yields) != len(op.regions):
         raise VerifyException("needs one block that ends in onnx.Yield in each region")
+    for region, last in zip(op.regions, yields):
+        for type in (*region.block.arg_types, *last.operand_types):
+            if type_info(type) is None:
+                raise VerifyException(f"has a region that takes or yields {type}, which is not a type of ONNX")
     return yields
 
 
 def _verify_regions(op: Operation, schema: Schema) -> None:
     if len(op.regions) != len(schema.regions):
         raise VerifyException(f"has {len(op.regions)} regions, but takes {len(schema.regions)}")
+    arguments, yields = len(op.operands), len(op.results)
+    if schema.name == "If":
+        arguments = 0
+    elif schema.name == "Loop":  # Its first two operands may be left out, and its body yields a condition too.
+        arguments, yields = max(arguments, 2), yields + 1
+    elif schema.name == "Scan" and schema.since == 8:  # It takes the sequences' lengths first.
+        arguments -= 1
     for region, last in zip(op.regions, verify_region_ends(op)):
-        is_loop = schema.name == "Loop"
-        if is_loop or schema.name == "If":
-            arguments, yields = (len(op.operands), len(op.results) + 1) if is_loop else (0, len(op.results))
-            if len(region.block.args) != arguments:
-                raise VerifyException(f"has a block with {len(region.block.args)} arguments, but passes {arguments}")
-            if len(last.operands) != yields:
-                raise VerifyException(f"has a region that yields {len(last.operands)} values, but needs {yields}")
+        if len(region.block.args) != arguments:
+            raise VerifyException(f"has a block with {len(region.block.args)} arguments, but passes {arguments}")
+        if len(last.operands) != yields:
+            raise VerifyException(f"has a region that yields {len(last.operands)} values, but needs {yields}")

@@ -11,11 +11,13 @@ from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from p2o.dialects.core.attributes import to_python
+from p2o.dialects.core.constraints import unknown_attribute
 from p2o.dialects.core.dtypes import BOOL
 from p2o.dialects.core.ssa import operands_of
 from p2o.dialects.core.types import ArrayType, is_none, make_type, type_info
 from p2o.dialects.paddle.schema import Schema, op_names, schema
 from p2o.dialects.weights import Dense, to_tensor
+from p2o.support.suggestions import nearest
 
 __all__ = ["PaddleOp", "dialect", "op_class"]
 
@@ -72,12 +74,14 @@ class PaddleOp(Operation):
     def _verify_attributes(self, schema: Schema) -> None:
         for name, kind in schema.attributes.items():
             if name not in self.properties:
+                for misspelt in nearest(name, [*self.attributes, *(self.properties.keys() - schema.attributes)]):
+                    raise VerifyException(unknown_attribute(misspelt, schema.attributes))
                 raise VerifyException(f"needs the attribute '{name}'")
             if not kind.accepts(to_python(self.properties[name])):
                 raise VerifyException(f"needs {kind.description} for '{name}', not {self.properties[name]}")
         if len(self.properties) > len(schema.attributes):
             unknown = next(name for name in self.properties if name not in schema.attributes)
-            raise VerifyException(f"has no attribute '{unknown}'; it has: {', '.join(schema.attributes) or 'none'}")
+            raise VerifyException(unknown_attribute(unknown, schema.attributes))
 
 
 def _is_paddle_type(type: Attribute) -> bool:
@@ -135,7 +139,13 @@ def _verify_tuple_access(op: PaddleOp) -> None:
         raise VerifyException(f"does not fit a tuple of {size} items")
 
 
+def _verify_yield(op: PaddleOp) -> None:
+    if not isinstance(op.parent_op(), PaddleOp) or op.next_op:
+        raise VerifyException("must end the region of a paddle op")
+
+
 _CHECKS = {
+    "yield": _verify_yield,
     "if": _verify_if,
     "while": _verify_while,
     "pylayer": lambda op: _verify_regions(op, 0, len(op.results)),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,14 +14,20 @@ from xdsl.ir import Attribute
 from p2o.dialects.core import attributes
 from p2o.dialects.core.dtypes import BY_NAME, BY_NUMPY, DType
 from p2o.dialects.core.schema_table import read_table
-from p2o.dialects.weights import Dense, tensor_attr, to_tensor
+from p2o.dialects.weights import Dense, is_elided, tensor_attr, to_tensor
+from p2o.support.suggestions import nearest
+
+LoweredAttributes = Callable[[str], Collection[str] | None]
+"""Gives the attributes that an op's lowering knows, or None if it has no lowering."""
 
 _GENERATED = read_table(Path(__file__).with_name("ops.tsv"))
 
 
-def _row(operands: str, results: str, mutates: str = "", regions: int = 0, **attrs: list[Any]) -> dict[str, Any]:
+def _row(
+    operands: str, results: str, mutates: str = "", regions: int = 0, tuples: str = "", **attrs: list[Any]
+) -> dict[str, Any]:
     names = {"operands": operands.split(), "results": results.split(), "mutates": mutates.split()}
-    return {**names, "regions": regions, "attributes": attrs}
+    return {**names, "regions": regions, "tuples": tuples.split(), "attributes": attrs}
 
 
 _BY_HAND = {
@@ -38,7 +44,7 @@ _BY_HAND = {
     "select_input": _row("mask inputs*", "out"),
     "select_output": _row("mask x", "outs*"),
     "share_var": _row("inputs*", ""),
-    "add_n_": _row("inputs", "out"),
+    "add_n_": _row("inputs", "out", tuples="l t"),
     "add_n_array": _row("inputs", "out"),
     "array_length": _row("x", "out"),
     "array_pop": _row("array", "array_out out", "array", index=["int"]),
@@ -50,12 +56,12 @@ _BY_HAND = {
     "assign_out_": _row("x output", "out", "output"),
     "create_array": _row("", "out", dtype=["dtype", None]),
     "create_array_like": _row("input", "out", val=["f32"]),
-    "expand": _row("x shape", "out"),
+    "expand": _row("x shape", "out", tuples="t? t"),
     "fused_gemm_epilogue": _row(
         "x y bias", "out reserve_space", trans_x=["bool", False], trans_y=["bool", False], activation=["str", "none"]
     ),
-    "increment": _row("x", "out", value=["f32", 1.0]),
-    "increment_": _row("x", "out", "x", value=["f32", 1.0]),
+    "increment": _row("x", "out", tuples="t t", value=["f32", 1.0]),
+    "increment_": _row("x", "out", "x", tuples="t t", value=["f32", 1.0]),
     "memcpy_d2h_multi_io": _row("x", "out", dst_place_type=["int"]),
     "shape_broadcast": _row("x y", "out"),
     "slice_array": _row("input starts ends", "out"),
@@ -107,7 +113,7 @@ def _scalars_attr(values: tuple[float, ...]) -> Attribute:
 
 def _holds_scalars(value: Any) -> bool:
     if isinstance(value, Attribute):
-        return isinstance(to_tensor(value), Dense)
+        return isinstance(tensor := to_tensor(value), Dense) or is_elided(tensor)
     return isinstance(value, tuple) and {int, float, bool, tuple}.issuperset(map(type, value))  # A pair is complex.
 
 
@@ -126,6 +132,8 @@ class Schema:
         """The operands that Paddle's API takes by mutable reference."""
         self.floating: bool = row.get("floating", False)
         """Whether Paddle has kernels only for a first operand that is not an integer."""
+        self.tuples: tuple[str, ...] = tuple(row.get("tuples", ()))
+        """For the operands and for the results, a letter each: `t` is a tensor, `l` a tuple of them, `?` either."""
         self.attributes = {name: KINDS[kind] for name, (kind, *_) in row["attributes"].items()}
         self.defaults = {
             name: KINDS[kind].make(BY_NAME.get(default[0]) if kind == "dtype" else default[0])
@@ -136,6 +144,18 @@ class Schema:
 
 def op_names() -> list[str]:
     return sorted({*_GENERATED, *_BY_HAND})
+
+
+@cache
+def misspelt_op(name: str) -> str | None:
+    """The op that a name without a schema is a slip away from: in letter case, or by one letter or a swap of two."""
+
+    def deletions(word: str) -> set[str]:
+        return {word, *(word[:index] + word[index + 1 :] for index in range(len(word)))}
+
+    slips = deletions(name.lower())
+    close = [known for known in op_names() if not slips.isdisjoint(deletions(known))]
+    return next(iter(nearest(name, close)), None)
 
 
 @cache

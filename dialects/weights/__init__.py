@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,6 +16,7 @@ from p2o.dialects.core.dtypes import STRING, Array, DType
 from p2o.dialects.core.literals import numbers_literal, print_strings
 from p2o.dialects.core.types import NONE, is_none, make_type, type_info
 from p2o.dialects.weights.file import WeightFile
+from p2o.dialects.weights.references import ElidedFile, FileAttr, declare, parse_file
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
@@ -52,17 +51,25 @@ class Derived(NamedTuple):
 Tensor = Dense | Stored | Derived
 
 
+def is_elided(tensor: Tensor | None) -> bool:
+    """Whether text has left out its contents, or what they are computed from."""
+    if isinstance(tensor, Derived):
+        return any(map(is_elided, tensor.operands))
+    return isinstance(tensor, Stored) and isinstance(tensor.file, ElidedFile)
+
+
 def byte_size(tensor: Tensor) -> int:
     """In a file. Strings count for nothing."""
     return (math.prod(tensor.shape) * tensor.dtype.bits + 7) // 8
 
 
-def _parse_static_type(parser: AttrParser, *, strings: bool = False) -> tuple[DType, tuple[int, ...]]:
+def parse_static_type(parser: AttrParser, *, strings: bool | None = None) -> tuple[DType, tuple[int, ...]]:
+    """`strings` says whether the elements must be strings, or must not."""
     parser.parse_punctuation(":")
     info = type_info(parser.parse_type())
     if info is None or info.containers or info.dims is None or None in info.dims:
         parser.raise_error("a weight needs a tensor type whose sizes are all known")
-    if (info.dtype is STRING) != strings:
+    if strings not in (None, info.dtype is STRING):
         parser.raise_error(f"expected a tensor of {'strings' if strings else 'numbers'}")
     return info.dtype, tuple(size or 0 for size in info.dims)
 
@@ -74,41 +81,23 @@ def _print_type(printer: Printer, tensor: Tensor) -> None:
 
 @irdl_attr_definition
 class StoredAttr(Data[Stored]):
-    """`#weights.stored<"file", "digest", offset : type>`, with the path relative to the text's own folder."""
+    """`#weights.stored<@file, offset : type>`. In place of a declared name may stand a path and a digest."""
 
     name = "weights.stored"
 
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> Stored:
         with parser.in_angle_brackets():
-            path = parser.parse_str_literal()
-            parser.parse_punctuation(",")
-            digest = parser.parse_str_literal()
+            file = parse_file(parser)
             parser.parse_punctuation(",")
             offset = parser.parse_integer(allow_boolean=False, allow_negative=False)
-            dtype, shape = _parse_static_type(parser)
-        files = parser.__dict__.setdefault("weight_files", {})  # Each file is found and hashed once per parse.
-        if (path, digest) not in files:
-            files[path, digest] = WeightFile.find(path, digest, Path(parser.lexer.input.name).parent)
-        return Stored(dtype, shape, files[path, digest], offset)
+            return Stored(*parse_static_type(parser, strings=False), file, offset)
 
     def print_parameter(self, printer: Printer) -> None:
-        file = self.data.file
         with printer.in_angle_brackets():
-            printer.print_string_literal(_path_from(getattr(printer, "folder", None), file.path))
-            printer.print_string(", ")
-            printer.print_string_literal(file.digest)
+            printer.print_list(declare(self.data.file, None)[1:], printer.print_string_literal)
             printer.print_string(f", {self.data.offset}")
             _print_type(printer, self.data)
-
-
-def _path_from(folder: Path | None, path: Path) -> str:
-    """Text that goes to a pipe has no folder, so it gets the absolute path."""
-    path = Path(os.path.realpath(path.parent), path.name)
-    try:
-        return (Path(os.path.relpath(path, os.path.realpath(folder))) if folder else path).as_posix()
-    except ValueError:  # They are on different Windows drives.
-        return path.as_posix()
 
 
 @irdl_attr_definition
@@ -129,7 +118,7 @@ class DerivedAttr(Data[Derived]):
             op = parser.parse_str_literal()
             operands = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_operand)
             attrs = {name: to_python(value) for name, value in parser.parse_optional_dictionary_attr_dict().items()}
-            return Derived(*_parse_static_type(parser), op, tuple(operands), attrs)
+            return Derived(*parse_static_type(parser, strings=False), op, tuple(operands), attrs)
 
     def print_parameter(self, printer: Printer) -> None:
         with printer.in_angle_brackets():
@@ -172,7 +161,7 @@ class StringsAttr(Data[Strings]):
 
     @classmethod
     def parse_type_of(cls, parser: AttrParser, literal: Any) -> Strings:
-        array, (_, shape) = np.array(literal, object), _parse_static_type(parser, strings=True)
+        array, (_, shape) = np.array(literal, object), parse_static_type(parser, strings=True)
         if not array.ndim and math.prod(shape) <= _MOST_REPEATED_STRINGS:
             array = np.broadcast_to(array, shape)
         if (array.shape != shape and (array.size or 0 not in shape)) or not all(isinstance(s, str) for s in array.flat):
@@ -233,11 +222,17 @@ def _read(attribute: Attribute) -> Tensor | None:
 
 
 def print_tensor(printer: Printer, attribute: Attribute) -> None:
-    """Prints any attribute. xDSL's own form of a dense one loses infinities, NaN, -0.0 and some large floats."""
-    tensor = to_tensor(attribute)
-    if not isinstance(tensor, Dense):
+    """Prints any attribute. xDSL's own printer gets help with a dense one."""
+    from xdsl.printer import Printer
+
+    if type(printer) is Printer and isinstance(tensor := to_tensor(attribute), Dense):
+        print_dense(printer, tensor)
+    else:
         printer.print_attribute(attribute)
-        return
+
+
+def print_dense(printer: Printer, tensor: Dense) -> None:
+    """xDSL's own form loses infinities, NaN, -0.0 and some large floats."""
     printer.print_string("dense")
     with printer.in_angle_brackets():
         if tensor.dtype is STRING:
@@ -247,4 +242,4 @@ def print_tensor(printer: Printer, attribute: Attribute) -> None:
     _print_type(printer, tensor)
 
 
-Weights = Dialect("weights", [], [StoredAttr, DerivedAttr, StringsAttr])
+Weights = Dialect("weights", [], [FileAttr, StoredAttr, DerivedAttr, StringsAttr])

@@ -60,7 +60,7 @@ func.func @scalar_attributes(%x: tensor<f32>) {
 }
 
 // CHECK-LABEL: @names
-// CHECK-SAME: onnx.name = "\E5\9B\BE\E5\83\8F \22a\22"
+// CHECK-SAME: onnx.name = "图像 \22a\22"
 // CHECK-NEXT: loc("层/Conv")
 func.func @names(%x: tensor<f32> {onnx.name = "图像 \"a\""}) {
   %0 = "paddle.relu"(%x) : (tensor<f32>) -> tensor<f32> loc("层/Conv")

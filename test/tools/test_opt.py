@@ -49,6 +49,13 @@ def test_the_passes_inside_the_pipeline_can_be_watched(run):
     assert "After optimize-onnx" in after and "onnx.Relu" in after
 
 
+def test_dumps_only_after_a_change_or_a_failure(run):
+    _, _, err = run("--cse", CONVERT, "--canonicalize", "--mlir-print-ir-after-change")
+    assert re.findall(r"IR Dump (.*?) //", err) == ["After convert-paddle-to-onnx"]
+    status, _, err = run("--cse", CONVERT, "--mlir-print-ir-after-failure", text=UNKNOWN)
+    assert (status, re.findall(r"IR Dump (.*?) //", err)) == (1, ["After convert-paddle-to-onnx Failed"])
+
+
 def test_statistics_and_times(run):
     _, _, err = run(CONVERT, "--pass-statistics", "--time-passes")
     assert err.startswith("convert-paddle-to-onnx: 1 -> 1 ops\n     +1  onnx.Relu\n     -1  paddle.relu\n")
@@ -71,6 +78,10 @@ def test_locations_are_printed_on_request_and_parse_back(run):
         (["--legalize-onnx=opsit=11"], "the pass takes opset (int | None), avoid_ops"),
         (["--legalize-onnx=opset=new"], "the pass takes opset (int | None), avoid_ops"),
         (["--legalize-onnx=opset=="], "can't be read"),
+        ([CONVERT, "--print-ir-after=fold-constants"], "but it isn't run"),
+        (["--pass-statistics"], "does nothing without a pass"),
+        (["--explain-patterns"], "does nothing without --plugin"),
+        (["--pass-pipeline=builtin.module(func.func(cze))"], "did you mean cse?"),
         (["--legalize-onnx", "opset=11"], "follow it after '='"),
         (["--paddle-to-onnx-pipeline=opset=3", "--verify-diagnostics"], "opset 3 is out of range"),
     ],

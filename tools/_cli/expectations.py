@@ -49,12 +49,12 @@ def read_expectations(text: str, name: str) -> list[Expectation]:
 
 
 def mismatches(expectations: Sequence[Expectation], diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """Each expectation must be met by a diagnostic of its own, and no diagnostic may be left over."""
+    """Each expectation must be met by a diagnostic of its own, and only notes may be left over."""
     waiting, unexpected = list(expectations), []
     for diagnostic in diagnostics:
         if met := next((expectation for expectation in waiting if expectation.is_met_by(diagnostic)), None):
             waiting.remove(met)
-        else:
+        elif diagnostic.severity != "note":
             message = f"unexpected {diagnostic.severity}: {diagnostic.message}"
             unexpected.append(diagnostic._replace(message=message, severity="error"))
     return [*unexpected, *(expectation.missing for expectation in waiting)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 
@@ -18,6 +19,16 @@ Passes = Mapping[str, type[ModulePass]]
 _SYNTAX = """write key=value, with spaces between options, commas between items, and "quotes" around odd text"""
 
 
+_NESTING = re.compile(r"""\{(?:"[^"]*"|[^"}])*\}|(\b(?:builtin\.module|func\.func|any)\s*\(|[)\s])""")
+"""Finds the options of a pass, or as its group what says which ops the passes run on."""
+
+
+def with_two_dashes(argv: Sequence[str]) -> list[str]:
+    """mlir-opt takes `-cse` as well as `--cse`."""
+    is_long_flag = re.compile(r"-(cse|inline|canonicalize|[a-z]{2,}(-[a-z0-9]+)+)(=.*)?").fullmatch
+    return [f"-{word}" if is_long_flag(word) else word for word in argv]
+
+
 def as_pipelines(argv: Sequence[str], known: Passes) -> Iterator[str]:
     """Spells `--name=options` as `--passes=name{options}`, so that both kinds keep their order."""
     for word in argv:
@@ -26,8 +37,9 @@ def as_pipelines(argv: Sequence[str], known: Passes) -> Iterator[str]:
 
 
 def read_passes(pipeline: str, known: Passes) -> Iterator[ModulePass]:
+    """Every pass runs on the whole module, so `builtin.module(func.func(a), b)` is `a,b`."""
     try:
-        specs = list(parse_pipeline(pipeline))
+        specs = list(parse_pipeline(_NESTING.sub(lambda found: "" if found[1] else found[0], pipeline)))
     except ArgSpecParseError:
         raise UsageError(f"the passes '{pipeline}' can't be read; {_SYNTAX}") from None
     for spec in specs:

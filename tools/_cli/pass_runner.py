@@ -1,40 +1,61 @@
-"""Runs passes, and shows on standard error what each one did."""
+"""Runs passes, verifies after each, and shows on standard error what each one did."""
 
 from __future__ import annotations
 
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from p2o.dialects import functions
-from p2o.dialects.verification import verify
+from p2o.dialects.verification import verify_strictly
 from p2o.passes.pipeline import PaddleToOnnxPipeline
-from p2o.support.diagnostics import printable
+from p2o.support.diagnostics import P2OError, printable
+
+
+class Dumps(NamedTuple):
+    """When to print the module."""
+
+    before: Collection[str]
+    after: Collection[str]
+    only_after_a_change: bool
+    after_a_failure: bool
+
+
+def all_steps(passes: Sequence[ModulePass]) -> Iterator[ModulePass]:
+    """With those inside the pipeline."""
+    for step in passes:
+        yield step
+        if isinstance(step, PaddleToOnnxPipeline):
+            yield from step.passes()
 
 
 @dataclass
 class PassRunner:
     to_text: Callable[[ModuleOp], str]
-    print_before: Collection[str]
-    print_after: Collection[str]
+    dumps: Dumps
     counts_ops: bool
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     def run(self, passes: Sequence[ModulePass], context: Context, module: ModuleOp) -> None:
         """The pipeline's passes are run and shown one by one."""
         for step in passes:
-            self._dump("Before", step, self.print_before, module)
+            if step.name in self.dumps.before:
+                _dump(f"Before {step.name}", self.to_text(module))
+            is_watched = step.name in self.dumps.after
+            earlier = self.to_text(module) if is_watched and self.dumps.only_after_a_change else None
             if isinstance(step, PaddleToOnnxPipeline):
                 self.run(step.passes(), context, module)
             else:
                 self._apply(step, context, module)
-            self._dump("After", step, self.print_after, module)
+            if is_watched and (text := self.to_text(module)) != earlier:
+                _dump(f"After {step.name}", text)
 
     def report_times(self) -> None:
         total = sum(self.seconds.values())
@@ -45,20 +66,24 @@ class PassRunner:
     def _apply(self, step: ModulePass, context: Context, module: ModuleOp) -> None:
         before = _count_ops(module) if self.counts_ops else None
         start = time.perf_counter()
-        step.apply(context, module)
-        self.seconds[step.name] += time.perf_counter() - start
-        verify(module)
+        try:
+            step.apply(context, module)
+            self.seconds[step.name] += time.perf_counter() - start
+            verify_strictly(module)
+        except P2OError:
+            if self.dumps.after_a_failure:
+                _dump(f"After {step.name} Failed", self.to_text(module))
+            raise
         if before is not None:
             after = _count_ops(module)
             changed = sorted(name for name in before | after if before[name] != after[name])
-            lines = [f"{after[name] - before[name]:+7}  {name}" for name in changed]
-            print(
-                printable("\n".join([f"{step.name}: {before.total()} -> {after.total()} ops", *lines])), file=sys.stderr
-            )
+            lines = [f"{step.name}: {before.total()} -> {after.total()} ops"]
+            lines += [f"{after[name] - before[name]:+7}  {name}" for name in changed]
+            print(printable("\n".join(lines)), file=sys.stderr)
 
-    def _dump(self, when: str, step: ModulePass, wanted: Collection[str], module: ModuleOp) -> None:
-        if step.name in wanted:
-            print(f"// -----// IR Dump {when} {step.name} //----- //\n{self.to_text(module)}", file=sys.stderr)
+
+def _dump(title: str, text: str) -> None:
+    print(f"// -----// IR Dump {title} //----- //\n{text}", file=sys.stderr)
 
 
 def _count_ops(module: ModuleOp) -> Counter[str]:

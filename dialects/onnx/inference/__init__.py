@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeVar
 
 from p2o.dialects.core.dtypes import BY_CODE, BY_NAME, FLOAT32, INT32, UINT8, DType
-from p2o.dialects.onnx.inference import layers, movement  # noqa: F401 (they register their rules)
+from p2o.dialects.onnx.inference import layers, movement, uncommon  # noqa: F401 (they register their rules)
 from p2o.dialects.onnx.inference.elements import ELEMENT_RULES
 from p2o.dialects.onnx.inference.facts import AnyNode, Facts, UnknownRank
 from p2o.dialects.onnx.inference.scan import declared_yields, scan_results
@@ -27,7 +27,7 @@ def infer(node: AnyNode, schema: Schema, result_class: type[F]) -> list[F] | Non
     if node.name == "Scan":
         return [result_class(result.dtype, result.dims) for result in scan_results(node, declared_yields(node))]
     dtypes = [_dtype(node, schema, index) for index in range(node.count)]
-    shapes = _shapes(node)
+    shapes = shapes_of(node)
     containers = ("seq",) if node.name in _MAKE_SEQUENCES else node[0].containers if node.name == "Identity" else ()
     results = [result_class(dtype, shape, containers) for dtype, shape in zip(dtypes, shapes) if dtype]
     if len(results) < node.count:
@@ -42,7 +42,7 @@ def infer(node: AnyNode, schema: Schema, result_class: type[F]) -> list[F] | Non
     return results
 
 
-def _shapes(node: AnyNode) -> list[Dims | None]:
+def shapes_of(node: AnyNode) -> list[Dims | None]:
     rule = SHAPE_RULES.get(node.name)
     try:
         shapes = rule(node) if rule else None
@@ -63,23 +63,28 @@ def _dtype(node: AnyNode, schema: Schema, index: int) -> DType | None:
             return value.dtype
     if len(allowed := schema.types[variable]) == 1:
         return BY_NAME.get(next(iter(allowed)))
+    return _chosen_dtype(node, schema.name)
+
+
+def _chosen_dtype(node: AnyNode, name: str) -> DType | None:
+    """The type of a result that no operand shares: an attribute chooses it, or the op has a default."""
     attrs = node.attrs
     if code := attrs.get("to") or attrs.get("dtype") or attrs.get("output_dtype") or attrs.get("output_datatype"):
         return code if isinstance(code, DType) else BY_CODE.get(code)
-    match schema.name:
+    match name:
         case "ConstantOfShape":
             tensor = to_tensor(attrs["value"]) if "value" in attrs else None
             return tensor.dtype if tensor else FLOAT32
         case "QuantizeLinear":
             return UINT8 if node.optional(2) is None else node[2].dtype
-        case "DequantizeLinear":
+        case "DequantizeLinear" | "RMSNormalization":
             return node[1].dtype
-        case "LayerNormalization":
+        case "LayerNormalization" | "RMSLayerNormalization":
             return BY_CODE.get(attrs["stash_type"])
         case "SequenceEmpty":
             return FLOAT32
         case "Multinomial":
             return INT32
-        case "Bernoulli" | "EyeLike" | "RandomNormalLike" | "RandomUniformLike" | "RMSNormalization":
+        case "Bernoulli" | "EyeLike" | "RandomNormalLike" | "RandomUniformLike":
             return node[0].dtype
-    return node[0].dtype if "Sequence" in schema.name else None
+    return node[0].dtype if "Sequence" in name else None

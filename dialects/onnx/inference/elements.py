@@ -72,6 +72,7 @@ ELEMENT_RULES: dict[str, Rule] = {
     **dict.fromkeys([*RELABELINGS, "Cast"], lambda node: node[0].elements),
     "Add": _elementwise(operator.add),
     "Concat": _concat,
+    "Dim": lambda node: (node[0].shape[node.attrs["axis"]],),
     "Div": _elementwise(_truncated),
     "Gather": _gather,
     "Max": _elementwise(lambda a, b: a if never_negative(a - b) else b if never_negative(b - a) else None),

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Operation
 from p2o.dialects.core.dtypes import INT32, INT64, Array, DType
 from p2o.dialects.core.types import TypeInfo, make_type
 from p2o.dialects.onnx.inference.sizes import Dim, Size, product, unknown
-from p2o.dialects.weights import Dense, Tensor
+from p2o.dialects.weights import Dense, Tensor, is_elided
 from p2o.dialects.weights.evaluation import load
 from p2o.support.diagnostics import Refusal
 
@@ -87,7 +87,7 @@ class Facts:
         if self._const is None and tensor is not None and tensor.dtype.is_computable:
             if isinstance(tensor, Dense):
                 self._const = tensor.array
-            elif math.prod(tensor.shape) <= _MOST_INSPECTED_ELEMENTS:
+            elif math.prod(tensor.shape) <= _MOST_INSPECTED_ELEMENTS and not is_elided(tensor):
                 self._const = load(tensor)
         return self._const
 

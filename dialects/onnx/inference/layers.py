@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from p2o.dialects.onnx.inference.facts import AnyNode, Facts
-from p2o.dialects.onnx.inference.shapes import Dims, broadcast, matrix_product, replaced, shape_of
+from p2o.dialects.onnx.inference.shapes import Dims, broadcast, matrix_product, replaced, shape_of, transposed
 from p2o.dialects.onnx.inference.sizes import Dim, differ, function_of, product, spelled
 from p2o.support.diagnostics import Refusal
 
@@ -140,7 +140,7 @@ def _matmul(node: AnyNode) -> Dims:
 @shape_of("Gemm")
 def _gemm(node: AnyNode) -> Dims:
     a, b = node[0].shape, node[1].shape
-    return matrix_product(a[::-1] if node.attrs["transA"] else a, b[::-1] if node.attrs["transB"] else b)
+    return matrix_product(transposed(a) if node.attrs["transA"] else a, transposed(b) if node.attrs["transB"] else b)
 
 
 @shape_of("DynamicQuantizeLinear")
@@ -149,15 +149,22 @@ def _dynamic_quantize_linear(node: AnyNode) -> list[Dims | None]:
 
 
 @shape_of("Einsum")
-def _einsum(node: AnyNode) -> Dims | None:
+def _einsum(node: AnyNode) -> Dims:
     inputs, arrow, output = node.attrs["equation"].replace(" ", "").partition("->")
-    if not arrow or "." in inputs:
-        return None
     sizes: dict[str, Dim] = {}
-    for labels, value in zip(inputs.split(","), node.operands, strict=True):
-        for label, dim in zip(labels, value.shape, strict=True):
+    batch: tuple[Dim, ...] = ()
+    for term, value in zip(inputs.split(","), node.operands, strict=True):
+        before, _, after = term.partition("...")
+        dims = list(value.shape)
+        if "..." in term:
+            batch = broadcast(batch, dims[len(before) : len(dims) - len(after)])
+            del dims[len(before) : len(dims) - len(after)]
+        for label, dim in zip(before + after, dims, strict=True):
             sizes[label] = broadcast([sizes.get(label, 1)], [dim])[0]
-    return tuple(map(sizes.get, output))
+    if not arrow:
+        output = "..." + "".join(sorted(label for label in sizes if inputs.count(label) == 1))
+    before, ellipsis, after = output.partition("...")
+    return *map(sizes.get, before), *(batch if ellipsis else ()), *map(sizes.get, after)
 
 
 @shape_of("Det")

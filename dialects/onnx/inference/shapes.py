@@ -85,6 +85,11 @@ def broadcast(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:
     return result
 
 
+def transposed(dims: Sequence[Dim]) -> tuple[Dim, ...]:
+    """With the last two axes swapped, if there are two."""
+    return *dims[:-2], *reversed(dims[-2:])
+
+
 def matrix_product(a: Sequence[Dim], b: Sequence[Dim]) -> tuple[Dim, ...]:
     """The shape of NumPy's `a @ b`."""
     if not a or not b or differ(a[-1], b[-2 if len(b) > 1 else 0]):
@@ -113,6 +118,20 @@ def position(axis: int, rank: int) -> int:
     return axis % rank
 
 
+def distinct_axes(axes: Iterable[int], rank: int) -> list[int]:
+    """The axes counted from the front."""
+    positions = [position(axis, rank) for axis in axes]
+    if len(set(positions)) < len(positions):
+        raise Refusal(f"has an axis twice in {positions}")
+    return positions
+
+
+def require_stretchable(dims: Sequence[Dim], target: Sequence[Dim]) -> None:
+    """Broadcasting in one direction."""
+    if len(dims) > len(target) or any(differ(a, 1) and differ(a, b) for a, b in zip(dims[::-1], target[::-1])):
+        raise Refusal(f"has an operand of shape {spelled(dims)}, which doesn't broadcast to {spelled(target)}")
+
+
 def replaced(dims: Sequence[Dim | None], axis: int, *new: Dim | None) -> Dims:
     axis = position(axis, len(dims))
     return (*dims[:axis], *new, *dims[axis + 1 :])
@@ -125,10 +144,22 @@ def length(vector: Facts) -> int | None:
 @shape_of(*UNARY, "Bernoulli", "CastLike", "Clip", "CumProd", "CumSum", "DequantizeLinear", "EyeLike", "Hardmax")
 @shape_of("GroupNormalization", "InstanceNormalization", "LRN", "LogSoftmax", "LpNormalization", "PRelu")
 @shape_of("QuantizeLinear", "RMSNormalization", "RandomNormalLike", "RandomUniformLike", "ReverseSequence")
-@shape_of("BatchNormalization", "LayerNormalization", "RotaryEmbedding", "ScatterElements", "ScatterND", "Softmax")
-@shape_of("Trilu")
+@shape_of("RotaryEmbedding", "ScatterElements", "ScatterND", "Softmax", "Trilu")
 def _like_first(node: AnyNode) -> Dims:
     return node[0].shape
+
+
+@shape_of("BatchNormalization")
+def _batch_normalization(node: AnyNode) -> list[Dims | None]:
+    statistics = node[1].dims if len(node.inputs) > 1 else None
+    return [node[0].shape, *[statistics] * 4]
+
+
+@shape_of("LayerNormalization", "RMSLayerNormalization")
+def _layer_normalization(node: AnyNode) -> list[Dims | None]:
+    x = node[0]
+    statistics = _reduced(x, range(x.axis(node.attrs["axis"]), x.rank), keep=True) if node.count > 1 else None
+    return [x.shape, statistics, statistics]
 
 
 @shape_of("Dropout")

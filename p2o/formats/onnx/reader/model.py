@@ -13,8 +13,9 @@ from p2o.dialects import functions
 from p2o.dialects.core.attributes import i64_attr, str_attr, to_attribute
 from p2o.dialects.functions import Port
 from p2o.dialects.onnx import ReturnOp
+from p2o.dialects.onnx.inference.walk import infer_ranks
 from p2o.dialects.onnx.schema import DEFAULT_OPSET, NEWEST_OPSET
-from p2o.dialects.verification import verify
+from p2o.dialects.verification import verify_strictly
 from p2o.dialects.weights import tensor_attr
 from p2o.formats.files.parts import file_part
 from p2o.formats.onnx.reader.file import load_model
@@ -55,7 +56,8 @@ def import_onnx(path: StrPath, entry_point: str = functions.DEFAULT_ENTRY_POINT)
         body = GraphImporter(opsets, tensors).run(infer_types(model).graph, ReturnOp)
         module = functions.make_module(entry_point, body, input_ports, output_ports)
         module.attributes.update(_module_attributes(model, opsets.get("", DEFAULT_OPSET)))
-        verify(module)
+        verify_strictly(module)
+        infer_ranks(functions.entry_function(module))  # ONNX's inference drops those of what a loop carries.
     return ImportedModel(module, list(tensors.files))
 
 

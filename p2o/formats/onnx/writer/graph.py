@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr
@@ -24,6 +25,9 @@ from p2o.support.diagnostics import P2OError
 LARGEST_INLINE = 1024
 """Shape inference reads a tensor up to this size only if it is inline, and in the graph that uses it."""
 
+MOST_ELEMENTS = 1 << 47
+"""In one tensor. A 64-bit process can address no more bytes."""
+
 _NOT_EXPORTED = CustomOp.RESERVED | {"inputs_for_infer", "output_element_type", "shape_infer_pattern"}
 """The last three are hints to onnx-mlir's inference."""
 
@@ -40,13 +44,21 @@ def _present(names: Iterable[str]) -> list[str]:
     return kept
 
 
+def _refuse_absurd_sizes(op: Operation, values: Iterable[SSAValue]) -> None:
+    """Runtimes overflow on such a size while they load the model."""
+    for value in values:
+        if (info := type_info(value.type)) and math.prod(filter(None, info.dims or ())) > MOST_ELEMENTS:
+            raise P2OError(describe(op, f"has a {value.type}, which no memory can hold; check the sizes of the inputs"))
+
+
 def _written_attributes(op: StandardOp, form: Schema) -> dict[str, Attribute]:
     """Defaults are written too, because MNN, OpenCV and ncnn assume others than ONNX's.
 
-    Two are not: some runtimes refuse `auto_pad` beside `pads`, and RNN's default `activations` are for two directions.
+    Three are not. Some runtimes refuse `auto_pad` beside `pads`, RNN's default `activations` are for two directions,
+    and ONNX's reference evaluator fails on CastLike's `round_mode`.
     """
     held = form.defaults | {name: value for name, value in op.properties.items() if name in form.kinds}
-    for name in ("auto_pad", "activations"):
+    for name in ("auto_pad", "activations", "round_mode"):
         if name in form.defaults and held[name] == form.defaults[name]:
             del held[name]
     return dict(sorted(held.items()))
@@ -69,6 +81,7 @@ class GraphEncoder:
         """The main GraphProto, without its initializers."""
         function, names = self.function, self.names
         body = function.body.block
+        _refuse_absurd_sizes(function, body.args)
         nodes = self._nodes(body, names.outputs)
         inputs = list(zip(body.args, functions.inputs(function)))
         for value, port in inputs:
@@ -150,6 +163,7 @@ class GraphEncoder:
         return name
 
     def _encode(self, op: Operation) -> bytes:
+        _refuse_absurd_sizes(op, op.results)
         if isinstance(op, StandardOp):
             op_type, rest = op.schema.name, self._standard_attributes(op)
             # Runtimes fuse more where they know sizes, and their own inference stops at a computed shape.

@@ -12,7 +12,7 @@ from p2o.dialects.core.attributes import to_python
 from p2o.dialects.core.dtypes import BY_NAME, STRING, Array, DType
 from p2o.dialects.core.types import MAP_FROM, type_info
 from p2o.dialects.weights import Stored, Tensor, byte_size, to_tensor
-from p2o.dialects.weights.evaluation import load
+from p2o.dialects.weights.evaluation import load, slabs
 from p2o.formats.protobuf import float32, header, integer, message, string
 
 
@@ -52,7 +52,8 @@ def tensor_chunks(tensor: Tensor) -> Iterator[Array]:
     if isinstance(tensor, Stored):
         yield from tensor.file.chunks(tensor.offset, byte_size(tensor))
     else:
-        yield tensor.dtype.pack(load(tensor))
+        # Eight rows of narrow elements fill whole bytes.
+        yield from map(tensor.dtype.pack, slabs(tensor, multiple_of=8))
 
 
 def tensor_proto(name: str, tensor: Tensor) -> bytes:
