@@ -9,14 +9,13 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
-from p2o import __version__
 from p2o.dialects import functions
 from p2o.dialects.modules import join
 from p2o.formats.mlir.reader import read_text
 from p2o.formats.mlir.unpacked_weights import keep_weights
 from p2o.formats.mlir.writer import write_mlir
 from p2o.support.diagnostics import P2OError, StrPath, UsageError
-from p2o.support.output_files import check_output, output_file
+from p2o.support.output_files import check_output, is_stream, output_file
 from p2o.tools._cli.arguments import natural
 from p2o.tools._cli.command import command
 from p2o.tools._cli.quoting import quoting
@@ -46,7 +45,6 @@ def _parser() -> ArgumentParser:
     add("--output-dir", metavar="DIR", help="export every entry point, or those that are named, to DIR/NAME.onnx")
     add("--external-data", action="store_true", help="on export, write the weights to OUTPUT.data")
     add(_ELIDE, dest="elide", type=natural, metavar="N", help="on import, leave out larger tensors and long strings")
-    add("--version", action="version", version=f"p2o {__version__}")
     return parser
 
 
@@ -131,7 +129,7 @@ def _import(inputs: Sequence[Input], names: Sequence[str], output: str, most_ele
         modules.append(module)
     check_output(output, sources)
     if unpacked:
-        weight_file = None if output == "-" else Path(f"{output}.weights")
+        weight_file = None if is_stream(output) else Path(f"{output}.weights")
         check_output(weight_file or output, sources)
         keep_weights(unpacked, weight_file)
     write_mlir(join(modules), output, most_elements)

@@ -103,7 +103,7 @@ def declare(file: WeightFile, folder: Path | None) -> Declaration:
 def _path_from(folder: Path | None, file: WeightFile) -> str:
     """Text that goes to a pipe has no folder, so its paths start from the working directory, if they were given so."""
     path = Path(os.path.realpath(file.path.parent), file.path.name)
-    if folder is None and not getattr(file, "was_relative", False):
+    if folder is None and not file.was_relative:
         return path.as_posix()
     try:
         return Path(os.path.relpath(path, os.path.realpath(folder or "."))).as_posix()
