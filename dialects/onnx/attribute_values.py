@@ -65,5 +65,5 @@ def check_attribute_values(schema: Schema, attrs: Mapping[str, Any]) -> None:
             require_one_of(name, value, (0, 1))
         elif name in _LEAST and schema.name not in ("Pad", "Reshape"):  # In their old forms, negative items are valid.
             require_at_least(name, value, _LEAST[name])
-        elif name in _ELEMENT_TYPES and value and value not in BY_CODE:
+        elif name in _ELEMENT_TYPES and value not in BY_CODE and (name, value) != ("output_dtype", 0):
             raise Refusal(f"has {value} for '{name}', which is not the code of an element type")

@@ -6,18 +6,23 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from p2o.dialects import functions
 from p2o.dialects.core.attributes import si64_attr
 from p2o.dialects.core.dtypes import BY_CODE
 from p2o.dialects.core.locations import describe
+from p2o.dialects.core.types import type_info
 from p2o.dialects.onnx import ExtensionOp
 from p2o.dialects.onnx.extensions import ML_DOMAIN, ml_schemas
 from p2o.dialects.onnx.inference.uncommon import upsampling_steps
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.rewriting.rewriter import Replacement, Rewriter, Rule
 from p2o.support.diagnostics import P2OError, Refusal
+
+_SINGLE_NUMBERS = {"Range": {0: 0, 1: 0, 2: 0}, "TopK": {1: 1}}
+"""Operands that onnx-mlir takes as a scalar or as a vector of one, and the rank that ONNX requires."""
 
 
 @dataclass(frozen=True)
@@ -27,17 +32,33 @@ class ExpandOnnxMlirOps(ModulePass):
     name = "expand-onnx-mlir-ops"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        found = [inner for inner in op.walk() if isinstance(inner, ExtensionOp)]
+        found = [inner for inner in op.walk() if isinstance(inner, ExtensionOp) or _has_loose_operands(inner)]
         if not found:
             return
         from p2o.dialects.onnx.inference.walk import infer_ranks
 
-        version = max(inner.schema.since for inner in found)  # A file has one opset for each domain.
+        version = max(e.schema.since if isinstance(e, ExtensionOp) else 1 for e in found)  # One opset for ai.onnx.ml.
         rules: dict[str, list[Rule]] = {name: [_custom_op(version)] for name in ml_schemas()}
         rules |= {"Dim": [_dim], "RMSLayerNormalization": [_rms_norm], "UpsampleAndPad": [_upsample_and_pad]}
+        rules |= {name: [_exact_ranks] for name in _SINGLE_NUMBERS}
         for function in functions.functions(op):
             infer_ranks(function)
             _Expander(function, rules).run()
+
+
+def _has_loose_operands(op: Operation) -> bool:
+    ranks = _SINGLE_NUMBERS.get(op.name.removeprefix("onnx."), {})
+    infos = [(type_info(op.operands[index].type), rank) for index, rank in ranks.items()]
+    return any(info and info.dims is not None and len(info.dims) != rank for info, rank in infos)
+
+
+def _exact_ranks(onnx: Builder, node: Node) -> Replacement:
+    """Range([a], [b], [c]) -> Range(a, b, c), and TopK(x, k) -> TopK(x, [k])"""
+    if not _has_loose_operands(node.op):
+        return None
+    ranks = _SINGLE_NUMBERS[node.name]
+    operands = [onnx.reshape(x, [1] * ranks[index]) if index in ranks else x for index, x in enumerate(node.operands)]
+    return onnx.emit(node.name, *operands, outputs=node.count, **node.attrs)
 
 
 class _Expander(Rewriter):

@@ -78,7 +78,7 @@ def test_rms_layer_normalization():
         ("OneHotEncoder", "cats_int64s = [7, 5, 3]", "f32", [[[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]]),
         (
             "CategoryMapper",
-            'cats_int64s = [3], cats_strings = ["c"], default_string = "?"',
+            'cats_int64s = [3], cats_strings = ["c"], default_string = "?" : !onnx.String',
             "!onnx.String",
             [["c", "?"]],
         ),
@@ -119,6 +119,31 @@ def test_ranks_are_inferred_through_older_forms_and_regions():
     assert [result.shape for result in results] == [(9,), (2, 3)]
 
 
+def test_a_loop_that_may_change_a_rank_gets_none(capsys):
+    text = """!any = tensor<*xf32>
+    func.func @f(%n: tensor<i64>, %c: tensor<i1>, %x: tensor<1xf32>, %shape: tensor<?xi64>) -> !any {
+      %last = "onnx.Loop"(%n, %c, %x) ({
+      ^body(%i: tensor<i64>, %go: tensor<i1>, %state: !any):
+        %next = "onnx.Reshape"(%state, %shape) : (!any, tensor<?xi64>) -> !any
+        onnx.Yield %go, %next : tensor<i1>, !any
+      }) : (tensor<i64>, tensor<i1>, tensor<1xf32>) -> !any
+      return %last : !any
+    }"""
+    assert export(text) == 1 and "of unknown rank" in capsys.readouterr().err
+
+
+def test_single_numbers_get_the_ranks_that_onnx_requires():
+    model = exported("""!one = tensor<1xf32>
+    func.func @f(%limit: !one) -> tensor<*xf32> {
+      %step = onnx.Constant dense<1.0> : !one
+      %k = onnx.Constant dense<2> : tensor<i64>
+      %all = "onnx.Range"(%step, %limit, %step) : (!one, !one, !one) -> tensor<*xf32>
+      %top:2 = "onnx.TopK"(%all, %k) : (tensor<*xf32>, tensor<i64>) -> (tensor<*xf32>, tensor<*xi64>)
+      return %top#0 : tensor<*xf32>
+    }""")
+    assert run(model, input_0=np.float32([5]))[0].tolist() == [4, 3]
+
+
 def test_text_without_an_opset_gets_the_lowest_that_fits():
     text = one_op("RegexFullMatch", 'pattern = "a+"', "tensor<2x!onnx.String>", "tensor<*xi1>")
     assert exported(text).opset_import[0].version == 20
@@ -131,6 +156,7 @@ def test_text_without_an_opset_gets_the_lowest_that_fits():
         (one_op("Relu", "", "tensor<*xf32>"), "has the input 'input_0' of unknown rank"),
         (one_op("Squeeze", "", "tensor<?x2xf32>"), "has the output 'output_0' of unknown rank"),
         (one_op("Relu", "", "tensor<4294967296x4294967296xf32>"), "which no memory can hold"),
+        (one_op("ImageDecoder", "", "tensor<2x2xui8>", "tensor<?x?x3xui8>"), "ONNX finds the model invalid"),
         ("func.func @f() { func.return }", "returns nothing"),
     ],
 )

@@ -17,6 +17,8 @@ from p2o.dialects.modules import isolate
 from p2o.dialects.onnx.inference.walk import infer_ranks
 from p2o.dialects.weights import is_elided, to_tensor
 from p2o.dialects.weights.references import ELIDED, WAS_ELIDED
+from p2o.formats.onnx.writer.model import EncodedModel
+from p2o.formats.onnx.writer.values import tensor_chunks
 from p2o.passes.legalize.driver import LegalizeOnnx, OpsetTooLow, legalize_for_export
 from p2o.passes.structure.calls import InlineCalls
 from p2o.passes.structure.onnx_mlir_ops import ExpandOnnxMlirOps
@@ -47,6 +49,20 @@ def prepare_for_export(module: ModuleOp, entry_point: str | None) -> None:
         raise P2OError(*complaints)
     for complaint in complaints:  # A converted model's output can have a rank that varies, and runtimes take that.
         warn(complaint)
+    if not states_opset:
+        _ask_onnx(module)
+
+
+def _ask_onnx(module: ModuleOp) -> None:
+    """Text that no pass has legalized may be anyone's, and ONNX's own inference knows a few rules that ours doesn't."""
+    from onnx import shape_inference
+
+    pieces, _ = EncodedModel(module).pieces("unread.data")
+    small = (piece if isinstance(piece, bytes) else b"".join(map(bytes, tensor_chunks(piece))) for piece in pieces)
+    try:
+        shape_inference.infer_shapes(b"".join(small), check_type=True, strict_mode=True)
+    except (shape_inference.InferenceError, ValueError) as error:
+        raise P2OError(f"ONNX finds the model invalid: {' '.join(str(error).split())}") from None
 
 
 def _refuse_elided(module: ModuleOp) -> None:

@@ -278,6 +278,14 @@ def _sequence_items(node: AnyNode) -> Dims | None:
     return dims and tuple(dim if isinstance(dim, int) else None for dim in dims)
 
 
+@shape_of("SplitToSequence")
+def _split_to_sequence(node: AnyNode) -> Dims:
+    dims = [dim if isinstance(dim, int) else None for dim in node[0].shape]
+    if node.optional(1) is not None:
+        return replaced(dims, node.attrs["axis"], None)
+    return replaced(dims, node.attrs["axis"], 1) if node.attrs["keepdims"] else replaced(dims, node.attrs["axis"])
+
+
 @shape_of("ConcatFromSequence")
 def _concat_from_sequence(node: AnyNode) -> Dims:
     dims = [dim if isinstance(dim, int) else None for dim in node[0].shape]

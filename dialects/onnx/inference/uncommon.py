@@ -74,6 +74,11 @@ def _other_last_size(node: AnyNode) -> Dims | None:
     return None if is_lifted else (*node[0].shape[:-1], None)
 
 
+@shape_of("ImageDecoder")
+def _image_decoder(node: AnyNode) -> Dims:
+    return None, None, 1 if node.attrs["pixel_format"] == "Grayscale" else 3
+
+
 @shape_of("StringSplit")
 def _string_split(node: AnyNode) -> list[Dims | None]:
     return [(*node[0].shape, None), node[0].shape]

@@ -37,7 +37,7 @@ def infer_ranks(function: FuncOp) -> None:
         if facts[value].dims is None:
             facts[value] = _declared(declared)
     for value, known in facts.items():
-        if known.dims is not None and _declared(value.type).dims is None:
+        if known.dims is not None and not known.containers and _declared(value.type).dims is None:
             set_type(value, known.type)
     functions.update_type(function)
 
@@ -50,10 +50,10 @@ def _declared(type: Attribute) -> Facts:
 
 def _merged(inferred: Facts, declared: Facts) -> Facts:
     """What both say, with the declared element type. Where they disagree, the declared type holds."""
-    if inferred.dims is None or declared.containers or not _shapes_agree(inferred, declared):
+    if inferred.dims is None or not _shapes_agree(inferred, declared):
         return declared
     dims = [own if isinstance(own, int) else dim for dim, own in zip(inferred.dims, declared.dims or inferred.dims)]
-    merged = Facts(declared.dtype, dims)
+    merged = Facts(declared.dtype, dims, declared.containers)
     merged._elements = inferred._elements
     return merged
 
@@ -74,8 +74,19 @@ def _require_passable(value: Facts, place: Facts, what: str) -> None:
         raise Refusal(f"needs {place.type} for {what}, not {value.type}")
 
 
+def _keeps_its_rank(first: Facts, declared: Facts, later: Facts) -> bool:
+    """Whether it was right to give a loop's argument the rank of its first value."""
+    return first.dims is None or declared.dims is not None or (later.dims is not None and later.rank == first.rank)
+
+
 def _without_sizes(value: Facts) -> Facts:
     return Facts(value.dtype, value.dims and [None] * value.rank, value.containers)
+
+
+class _EmptyList(Facts):
+    @property
+    def is_empty_list(self) -> bool:
+        return True
 
 
 class _Walk:
@@ -130,6 +141,8 @@ class _Walk:
             if result in self.facts:
                 self._compare(result, inferred, node)
                 self.facts[result] = _merged(inferred, self.facts[result])
+        if node.name == "SequenceEmpty":
+            self.facts[op.results[0]] = _EmptyList(*self.facts[op.results[0]].info)
 
     def _infer(self, node: AnyNode, form: Schema) -> Sequence[Facts]:
         if control_flow := {"If": self._if, "Loop": self._loop, "Scan": self._scan}.get(node.name):
@@ -181,8 +194,9 @@ class _Walk:
             _require_passable(later, argument, f"the carried value {index} that its body yields")
         for index, (later, result) in enumerate(zip(yielded, results)):
             _require_passable(Facts(result.dtype, None, result.containers), later, f"its result {index}")
-        if not all(map(_shapes_agree, state, yielded)):
-            self._declare([*body.args, *(result for op in body.walk() for result in op.results)])
+        if not all(map(_keeps_its_rank, state, arguments, yielded)):
+            for op in node.op.walk():
+                self._declare([*op.results, *(argument for region in op.regions for argument in region.block.args)])
             return ()
         stacked = [Facts(x.dtype, None if x.dims is None else [None, *x.dims]) for x in yielded[len(state) :]]
         return [*(Facts(a.dtype, common([a.dims, b.dims])) for a, b in zip(state, yielded)), *stacked]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.context import Context
-from xdsl.dialects.builtin import AnyFloat, LocationAttr
+from xdsl.dialects.builtin import AnyFloat, LocationAttr, StringAttr
 from xdsl.ir import Attribute
 from xdsl.parser import AttrParser, Parser
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
@@ -23,6 +23,7 @@ from p2o.dialects.weights.references import ELIDED, ElidedFile
 from p2o.formats.limits import MOST_EXPANSION, MOST_INLINE_ELEMENTS
 
 _QUOTED_TENSOR = re.compile(r'<(?:"(?:[^"\\]++|\\.)*+"|[][,\s])*+>\s*:\s*tensor<[\dx]*(!onnx\.String|i1)>')
+_STRING_TYPE = re.compile(r":\s*!onnx\.String\b")
 _LOCATION_ALIAS = re.compile(r"(?m)^(#[\w.$-]+) *= *loc\(")
 _FREE_ALIAS_EXPANSION = 1 << 20
 
@@ -101,7 +102,14 @@ class LiteralParser(Parser):
         """Each is where its definition starts, until it is parsed."""
         return {match[1]: match.end() for match in _LOCATION_ALIAS.finditer(self.lexer.input.content)}
 
-    # Tensors
+    # Strings and tensors
+
+    def _parse_optional_builtin_attr(self) -> Attribute | None:
+        """MLIR lets a string have a type, as in `"cat" : !onnx.String`."""
+        attribute = super()._parse_optional_builtin_attr()
+        if isinstance(attribute, StringAttr) and _STRING_TYPE.match(self.lexer.input.content, self.pos):
+            self._parse_attribute_type()
+        return attribute
 
     def _parse_optional_builtin_parametrized_attr(self) -> Attribute | None:
         if self.parse_optional_keyword("sparse"):
