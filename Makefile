@@ -5,13 +5,14 @@ BIN := $(abspath $(VENV))/bin
 RUNS := $(VENV)/.runs
 READY := $(VENV)/.ready
 JOBS ?= auto
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --disable-pip-version-check
 
-.PHONY: demo check sizes check-lit check-unit lint links types layers format generate matrix zoo fuzz planted-faults runtimes node-tests bench
+.PHONY: demo check sizes check-lit check-unit lint links types layers format generate matrix zoo fuzz
+.PHONY: planted-faults runtimes paddlex node-tests bench
 
 $(RUNS): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) -c constraints.txt -e '.[onnxruntime]'
+	$(PIP) -c constraints.txt -e '.[onnxruntime,lit]'
 	touch $@
 
 $(READY): $(RUNS)
@@ -32,7 +33,7 @@ sizes:
 	@large=$$(git ls-files -z | xargs -0 sh -c 'find "$$@" -prune -size +1024k' sh); \
 	test -z "$$large" || { echo "these tracked files are over 1 MB; git rm them:" $$large >&2; exit 1; }
 
-check-lit: $(READY)
+check-lit: $(RUNS)
 	$(BIN)/lit --verbose --succinct test
 
 check-unit: $(READY)
@@ -60,8 +61,11 @@ format: $(READY)
 
 generate: $(READY)
 	$(BIN)/python scripts/generate_schemas.py
+	$(BIN)/python scripts/generate_builder_stubs.py
 	$(BIN)/python scripts/generate_kernels.py
 	$(BIN)/python scripts/generate_operator_table.py
+	$(BIN)/python scripts/generate_pass_table.py
+	$(BIN)/python scripts/generate_references.py
 
 matrix: $(READY)
 	$(BIN)/pytest -q -n $(JOBS) test/consistency --matrix
@@ -73,6 +77,7 @@ zoo: $(READY)
 
 fuzz: $(READY)
 	$(BIN)/python scripts/fuzz.py examples/tiny_cnn --count 5000 --keep build/fuzz
+	P2O_RANDOM_PROGRAMS=2000 $(BIN)/pytest -q -n $(JOBS) test/random_programs
 
 planted-faults: $(READY)
 	$(BIN)/python scripts/planted_faults
@@ -82,6 +87,11 @@ runtimes: $(READY)
 	$(BIN)/python scripts/runtimes/measure.py
 	$(BIN)/python scripts/runtimes/record.py build/runtimes/matrix
 	$(BIN)/python scripts/runtimes/compare.py --write-docs matrix=build/runtimes/matrix $(if $(MODELS),"models=$(MODELS)") $(if $(wildcard build/peers/.ready),--peers build/peers)
+
+paddlex:
+	$(PYTHON) -m venv build/paddlex
+	build/paddlex/bin/python -m pip install paddlex==3.7.2 paddlepaddle==3.3.1 onnxruntime setuptools ./paddle2onnx-stand-in
+	PATH="$(abspath build/paddlex/bin):$$PATH" PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK=True python scripts/check_paddlex.py
 
 node-tests: $(READY)
 	$(BIN)/python scripts/onnx_node_tests.py

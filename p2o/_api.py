@@ -18,7 +18,7 @@ from p2o.formats.onnx.writer.model import Draft, drafted, write_onnx
 from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.passes.plugin_loader import using_plugins
 from p2o.support.diagnostics import Diagnostic, P2OError, StrPath, UsageError, reporting_on
-from p2o.support.output_files import is_stream, refuse_to_overwrite
+from p2o.support.output_files import check_output, is_stream, refuse_to_overwrite
 
 __all__ = ["Conversion", "convert"]
 
@@ -58,6 +58,8 @@ def convert(
             saved = find_model(model, params, or_onnx=True)
         if path is not None:
             check_destination(path, [*saved.sources, *plugins])
+        if pipeline.save_ranges:
+            check_output(pipeline.save_ranges, [*saved.sources, *plugins])
         with reporting_on(saved.program.name, strict=strict):
             compiler = Compiler(saved, entry_point, progress)
             module, pipeline, notes = compiler.compile(pipeline, raise_opset)

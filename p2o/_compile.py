@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -75,7 +76,12 @@ class Compiler:
         passes, context, notes = pipeline.passes(), make_context(), list[str]()
         for done, step in enumerate(passes):
             self._progress("convert", done, len(passes))
-            step.apply(context, module)
+            if os.path.isdir(getattr(step, "ranges", "")):  # No pass runs a model, so samples are measured here.
+                from p2o.calibrate import calibrate
+
+                notes += calibrate(context, module, cast(Any, step), pipeline, self._progress).lines()
+            else:
+                step.apply(context, module)
         return Compiled(module, pipeline, notes)
 
     def _converts(self, pipeline: PaddleToOnnxPipeline) -> bool:

@@ -4,10 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 from p2o.support.diagnostics import UsageError
-from p2o.support.parsing import Axis, Shapes, integer, names, one_of, pairs, renamings, shapes, switch, text
+from p2o.support.parsing import (
+    Axis,
+    Shapes,
+    fraction,
+    integer,
+    names,
+    one_of,
+    pairs,
+    path,
+    renamings,
+    shapes,
+    switch,
+    text,
+)
 from p2o.support.records import Record, option
 
 
@@ -32,6 +46,20 @@ class Options(Record):
     fp16_keep: tuple[str, ...] = option(
         (), "--fp16-keep", names, "A,B", help="with --fp16: ops or layers to leave alone"
     )
+    fp16_samples: Path | None = option(
+        None, "--fp16-samples", path, "FOLDER", help="as --fp16, but keep what overflows"
+    )
+    int8: Path | None = option(None, "--int8", path, "FOLDER", help="quantise, calibrating on these samples")
+    int8_tolerance: float = option(0.02, "--int8-tolerance", fraction, "X", help="the agreement that --int8 may lose")
+    int8_keep: tuple[str, ...] = option((), "--int8-keep", names, "A,B", help="ops or layers not to quantise")
+    quantize_weights: str | None = option(
+        None,
+        "--quantize-weights",
+        one_of("int8", "int4"),
+        "int8|int4",
+        help="quantise only the weights, with no samples",
+    )
+    save_ranges: Path | None = option(None, "--save-ranges", path, "FILE", help="keep what calibration measured")
     flush_subnormals: bool = option(True, "--flush-subnormals", switch, help="zero weights too small to matter")
     metadata: Mapping[str, str] = option({}, "--metadata", pairs, "KEY=VALUE", help="add to the model's metadata")
     is_part: bool = False
@@ -39,7 +67,7 @@ class Options(Record):
 
     @classmethod
     def parse(cls, **given: Any) -> Self:
-        options = super().parse(**given)
+        options = super().parse(**given | {"fp16": True} if given.get("fp16_samples") else given)
         if not options.preprocess:
             return options
         return replace(options, input_shapes={name: _channels_first(s) for name, s in options.input_shapes.items()})
@@ -47,6 +75,19 @@ class Options(Record):
     def __post_init__(self) -> None:
         if (self.fp16_io or self.fp16_keep) and not self.fp16:
             raise UsageError("--fp16-io and --fp16-keep go with --fp16; add that")
+        if sum(map(bool, (self.fp16, self.int8, self.quantize_weights))) > 1:
+            raise UsageError("--fp16, --int8 and --quantize-weights don't go together; choose one")
+        if self.int8_keep and not (self.int8 or self.quantize_weights):
+            raise UsageError("--int8-keep goes with --int8 or --quantize-weights; add one")
+        if self.int8_tolerance != Options.int8_tolerance and not self.int8:
+            raise UsageError("--int8-tolerance goes with --int8; add that")
+        if self.save_ranges and not (self.int8 or self.fp16_samples):
+            raise UsageError("--save-ranges goes with --int8 or --fp16-samples; add one")
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether the model computes in a narrower type than Paddle does."""
+        return bool(self.fp16 or self.int8 or self.quantize_weights)
 
 
 def _channels_first(shape: tuple[Axis, ...]) -> tuple[Axis, ...]:

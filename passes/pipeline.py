@@ -19,6 +19,7 @@ from p2o.passes.legalize.driver import LegalizeOnnx
 from p2o.passes.legalize.upgrade import UpgradeOnnx
 from p2o.passes.optimize.driver import OptimizeOnnx
 from p2o.passes.options import Options
+from p2o.passes.precision.dequantize import DequantizeOnLoad
 from p2o.passes.precision.subnormals import FlushSubnormals
 from p2o.passes.prepare.driver import PreparePaddle
 from p2o.passes.prepare.state import StateIo
@@ -38,9 +39,9 @@ class PaddleToOnnxPipeline(Options, ModulePass):
         passes = [*self.settings(), *self.cuts()]
         if on_paddle := passes_on("paddle"):
             passes += [PreparePaddle(), *on_paddle]
-        passes += [ConvertPaddleToOnnx(), *passes_on("onnx"), *self._processing()]
+        passes += [ConvertPaddleToOnnx(), UpgradeOnnx(), *passes_on("onnx"), *self._processing()]
         if self.optimize:
-            passes += [UpgradeOnnx(), OptimizeOnnx(self.opset, self.optimize, self.fp16, self.avoid_ops)]
+            passes.append(OptimizeOnnx(self.opset, self.optimize, self.is_narrowed, self.avoid_ops))
         passes += self._precision()
         if self.outputs:  # Only now do the values have the names that an ONNX file shows.
             passes += [legalize, CutOutputs(self.outputs, float32=self.fp16 and not self.fp16_io)]
@@ -71,12 +72,22 @@ class PaddleToOnnxPipeline(Options, ModulePass):
         return [*passes, Postprocess()] if self.postprocess else passes
 
     def _precision(self) -> list[ModulePass]:
-        """Most conversions need none but the first, so the others are imported late."""
+        """Those that few conversions need are imported late."""
         passes: list[ModulePass] = [FlushSubnormals()] if self.flush_subnormals else []
+        passes.append(DequantizeOnLoad())
         if self.fp16:
             from p2o.passes.precision.fp16 import ConvertToFp16
 
-            passes.append(ConvertToFp16(self.fp16_keep, self.fp16_io))
+            ranges = str(self.fp16_samples or "")
+            passes.append(ConvertToFp16(self.fp16_keep, self.fp16_io, ranges, check_names=not self.is_part))
+        if self.int8:
+            from p2o.passes.precision.int8 import QuantizeInt8
+
+            passes.append(QuantizeInt8(str(self.int8)))
+        if self.quantize_weights:
+            from p2o.passes.precision.weights import QuantizeWeights
+
+            passes.append(QuantizeWeights(int(self.quantize_weights.removeprefix("int")), self.opset, self.int8_keep))
         return passes
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:

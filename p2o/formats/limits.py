@@ -2,6 +2,8 @@
 
 MOST_PROGRAM_BYTES = 1 << 29
 MOST_OPS = 1_000_000
+MOST_JSON_VALUES = 10_000_000
+"""Counted by commas and opening brackets. Each takes up to 100 bytes once parsed."""
 DEEPEST_NESTING = 30
 """Of loops and branches. Protobuf stops at 100 nested messages, and each subgraph takes three."""
 HIGHEST_RANK = 32

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,13 @@ def integer(given: Any) -> int:
     if not isinstance(given, Integral) and not re.fullmatch(r"\s*-?[0-9]{1,18}\s*", str(given)):
         raise ValueError(f"takes a whole number, not {given!r}")
     return int(given)
+
+
+def fraction(given: Any) -> float:
+    with suppress(TypeError, ValueError):
+        if 0 < float(given) < 1:
+            return float(given)
+    raise ValueError(f"takes a number between 0 and 1, not {given!r}")
 
 
 def text(given: Any) -> str:

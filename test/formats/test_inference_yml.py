@@ -1,9 +1,11 @@
 """Metadata from the inference.yml beside a model."""
 
 import onnx
+import paddle
 import pytest
 
 import p2o
+from support import normal, save_model
 from support.model_files import converted, copy_example
 
 CONFIG = """\
@@ -59,3 +61,43 @@ def test_tags_are_not_run(tmp_path):
 def test_what_cannot_be_read_warns(tmp_path, config):
     with pytest.warns(p2o.ConversionWarning, match="inference.yml"):
         assert metadata(tmp_path, config) == {}
+
+
+def keys(folder, model=""):
+    return {entry.key: entry.value for entry in onnx.load_from_string(converted(folder / model)).metadata_props}
+
+
+@pytest.mark.parametrize("name", ["inference.YML", "inference.yaml", "rec.yml"])
+def test_the_only_configuration_may_have_another_name(tmp_path, name):
+    (copy_example(tmp_path) / name).write_text(CONFIG, "utf-8")
+    (tmp_path / "docker-compose.yml").write_text("services: {}")
+    assert keys(tmp_path)["character"].splitlines() == CHARACTERS
+
+
+@pytest.mark.parametrize("second", ["inference (1){}", "inference{}.1"])
+def test_a_second_download_never_takes_the_first_ones_configuration(tmp_path, second):
+    (copy_example(tmp_path) / "inference.yml").write_text(CONFIG, "utf-8")
+    for suffix in (".json", ".pdiparams"):
+        (tmp_path / second.format(suffix)).write_bytes((tmp_path / f"inference{suffix}").read_bytes())
+    with pytest.warns(p2o.ConversionWarning, match="may belong to another model"):
+        assert keys(tmp_path, second.format(".json")) == {}
+    (tmp_path / second.format(".yml")).write_text("Global: {model_name: second}")
+    assert keys(tmp_path, second.format(".json")) == {"model_name": "second"}
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [("<!DOCTYPE html>", "an HTML page"), ("", "is empty"), (CONFIG.partition("  char")[0], "cut short")],
+)
+def test_a_failed_download_warns(tmp_path, config, cause):
+    with pytest.warns(p2o.ConversionWarning, match=cause):
+        assert "character" not in metadata(tmp_path, config.encode())
+
+
+def test_the_dictionary_must_fit_the_classes(tmp_path):
+    save_model(paddle.nn.Linear(4, len(CHARACTERS) + 2), tmp_path, {"x": normal(1, 5, 4)})
+    (tmp_path / "inference.yml").write_text(CONFIG, "utf-8")
+    assert keys(tmp_path)["character"].splitlines() == CHARACTERS
+    (tmp_path / "inference.yml").write_text(CONFIG.removesuffix("  - =\n"), "utf-8")
+    with pytest.warns(p2o.ConversionWarning, match="has 8 entries, but the model has 11 classes"):
+        assert "character" not in keys(tmp_path)

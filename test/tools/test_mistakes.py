@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from support import run_command
-from support.model_files import copy_example, editing, ops_of, starting_with
+from support.model_files import copy_example, editing, ops_of, refusal, starting_with
 
 PROGRAM, PARAMS, OUTPUT = "inference.json", "inference.pdiparams", "out.onnx"
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 1312\n"
@@ -105,7 +105,7 @@ def test_a_full_disk(model, tmp_path):
 
 
 @posix_only
-@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129), ("SIGKILL", -9)])
 def test_a_signal_while_writing(model, tmp_path, name, status):
     hook = f"""
 import os, signal, sys
@@ -120,3 +120,14 @@ sys.addaudithook(stop)
     assert run.returncode == status and "Traceback" not in run.stderr
     left = {file: data for file, data in contents(model).items() if name != "SIGKILL" or not file.endswith(".tmp")}
     assert left == before
+
+
+@posix_only
+@pytest.mark.parametrize(("closed", "arguments"), [(0, ["-", "-o", OUTPUT]), (1, [".", "-o", "-"])])
+def test_a_closed_standard_stream(model, closed, arguments):
+    run = run_command("p2o", *arguments, cwd=model, preexec_fn=lambda: os.close(closed))
+    assert run.returncode == 1 and "is closed" in run.stderr
+
+
+def test_a_refusal_that_an_input_shape_causes_says_so(model):
+    assert "converts without --input-shape" in refusal(model, input_shapes=[1, 32, 32, 3])

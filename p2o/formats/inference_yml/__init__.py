@@ -67,8 +67,3 @@ def _characters(document: Any, output: tuple[int | None, ...] | None) -> list[st
 def _is_named_recogniser(document: Any) -> bool:
     name = at(document, "Global", "model_name")
     return isinstance(name, str) and "_rec" in name.lower()
-
-
-def read_metadata(config: Part) -> dict[str, str]:
-    document = load_document(config)
-    return {"character": "\n".join(found)} if (found := _characters(document, None)) else {}

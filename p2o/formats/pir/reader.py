@@ -19,7 +19,7 @@ from p2o.dialects.paddle import op_class
 from p2o.dialects.verification import verify
 from p2o.dialects.weights import Stored, tensor_attr
 from p2o.formats.files.parts import Part
-from p2o.formats.limits import DEEPEST_NESTING, MOST_OPS
+from p2o.formats.limits import DEEPEST_NESTING, MOST_JSON_VALUES, MOST_OPS
 from p2o.formats.pir.encoding import Json, decode_attribute, decode_integer, decode_text, decode_type
 from p2o.support.diagnostics import Diagnostic, P2OError
 
@@ -39,8 +39,12 @@ WeightIndex = Callable[[Mapping[str, TypeInfo]], Mapping[str, Stored]]
 
 def parse_json(program: Part) -> Any:
     """In UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    text = program.read()
+    if sum(map(text.count, (b",", b"[", b"{"))) > MOST_JSON_VALUES:
+        advice = "if it holds large constants, make them parameters or buffers, and export the model again"
+        raise program.error(f"the program has more than the limit of {MOST_JSON_VALUES:,} JSON values; {advice}")
     try:
-        return json.loads(program.read())
+        return json.loads(text)
     except json.JSONDecodeError as error:
         rest = error.doc[error.pos : error.pos + 20].strip()
         cause = f"{error.msg.removesuffix(' at').lower()}, at {rest!r}"

@@ -3,9 +3,11 @@
 import io
 import os
 import tarfile
+import zipfile
 
 import pytest
 
+import p2o
 from support import run_command
 from support.model_files import EXAMPLE, converted, copy_example, refusal
 
@@ -102,3 +104,75 @@ def test_pipes(tmp_path, expected):
 def test_text_cannot_refer_to_weights_that_will_be_gone(tmp_path):
     run = run_command("p2o-translate", "--import-pir", pack(tmp_path / "model.tgz", example_in(""), "w:gz"))
     assert (run.returncode, run.stdout) == (1, "") and "unpack it first" in run.stderr
+
+
+def test_an_archive_is_never_replaced(tmp_path):
+    archive = pack(tmp_path / "model.onnx", example_in(""), "w:gz")
+    before = archive.read_bytes()
+    with pytest.raises(p2o.P2OError, match="would overwrite an input"):
+        p2o.convert(archive, archive)
+    with archive.open("rb") as file:
+        assert "would overwrite an input" in run_command("p2o", "-", "-o", archive, stdin=file).stderr
+    assert archive.read_bytes() == before
+
+
+def test_what_is_unpacked_is_gone_after_the_call(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    converted(archive := pack(tmp_path / "model.tgz", example_in(""), "w:gz"))
+    assert list(tmp_path.iterdir()) == [archive]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_zip_archive(tmp_path, expected, method):
+    with zipfile.ZipFile(archive := tmp_path / "model.zip", "w", method) as zipped:
+        for name, data in (example_in("det/") | {"__MACOSX/det/._inference.json": b"\0\5"}).items():
+            zipped.writestr(name, data)
+    assert converted(archive) == expected
+    archive.write_bytes(archive.read_bytes()[:-30])
+    assert "truncated or damaged" in refusal(archive)
+
+
+def test_an_archive_with_links_and_a_notebooks_checkpoints(tmp_path, expected):
+    members = example_in("m/.ipynb_checkpoints/") | example_in(".blobs/")
+    with tarfile.open(archive := pack(tmp_path / "model.tar", members), "a") as tar:
+        for name, kind, top in (
+            ("inference.json", tarfile.SYMTYPE, "../"),
+            ("inference.pdiparams", tarfile.LNKTYPE, ""),
+        ):
+            link = tarfile.TarInfo(f"m/{name}")
+            link.type, link.linkname = kind, f"{top}.blobs/{name}"
+            tar.addfile(link)
+    assert converted(archive) == expected
+
+
+def test_the_best_model_of_a_training_run(tmp_path):
+    for checkpoint in ("0", "best_model", "model_final"):
+        copy_example(tmp_path / checkpoint / "inference")
+    (tmp_path / "best_model" / "best_model.pdparams").write_bytes(b"\x80\4")
+    assert p2o.convert(tmp_path, io.BytesIO()).notes == [f"read {tmp_path / 'best_model/inference/inference.json'}"]
+
+
+def test_a_hugging_face_cache(tmp_path, expected):
+    blobs = copy_example(tmp_path / "blobs")
+    (current := tmp_path / "snapshots" / "b2").mkdir(parents=True)
+    for blob, file in enumerate(list(blobs.iterdir())):
+        (current / file.name).symlink_to(f"../../blobs/{file.rename(blobs / str(blob)).name}")
+    (copy_example(tmp_path / "snapshots" / "a1") / "inference.pdiparams").write_bytes(b"older")
+    (tmp_path / "refs").mkdir()
+    (tmp_path / "refs" / "main").write_text("b2")
+    assert converted(tmp_path) == expected
+    (current / "inference.pdiparams").resolve().unlink()
+    assert "inference.pdiparams: error: this is a link to ../../blobs/" in refusal(tmp_path)
+
+
+def test_a_second_download_never_takes_the_first_ones_weights(tmp_path, expected):
+    copy_example(tmp_path)
+    (second := tmp_path / "inference.json.1").write_bytes((EXAMPLE / "inference.json").read_bytes())
+    assert "inference.pdiparams.1: error: this weight file is missing" in refusal(second)
+    (tmp_path / "inference.pdiparams").rename(tmp_path / "inference.pdiparams.1")
+    assert converted(second) == expected
+
+
+def test_an_info_file_is_told_from_a_checkpoint(tmp_path):
+    (info := copy_example(tmp_path) / "inference.pdiparams.info").write_bytes(b"\x80\2}q\0.")
+    assert "holds only names" in refusal(tmp_path / "inference.json", params=info)

@@ -134,7 +134,12 @@ def test_json_nested_beyond_the_stack(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("limit", "cause"), [("pir.reader.MOST_OPS", "ops, and the limit"), ("model.MOST_PROGRAM_BYTES", "larger")]
+    ("limit", "cause"),
+    [
+        ("pir.reader.MOST_JSON_VALUES", "JSON values"),
+        ("pir.reader.MOST_OPS", "ops, and the limit"),
+        ("model.MOST_PROGRAM_BYTES", "larger"),
+    ],
 )
 def test_limits_on_a_programs_size(monkeypatch, limit, cause):
     monkeypatch.setattr(f"p2o.formats.{limit}", 5)

@@ -154,3 +154,11 @@ def test_fp16_loads_where_a_time_major_tensor_meets_a_linear_layer(tmp_path):
     save_model(Model(64, 64), tmp_path, {"x": x}, shapes={"x": [None, None, 64]})
     (output,) = run_onnx(converted(tmp_path, fp16=True, fp16_io=True), {"x": x.astype("float16")})
     assert_same([output.astype("float32")], run_paddle(tmp_path, {"x": x}), (2e-2, 1e-4))
+
+
+def test_outputs_take_the_names_of_the_float16_file(model):
+    nodes = graph_of(converted(model, fp16=True)).node
+    for node in nodes[:: len(nodes) // 8]:
+        cut = graph_of(converted(model, fp16=True, fp16_io=False, outputs=[node.output[0]]))
+        assert node.name in [kept.name for kept in cut.node[-2:]]
+        assert cut.output[0].type.tensor_type.elem_type != onnx.TensorProto.FLOAT16
