@@ -1,7 +1,8 @@
-"""Rewrites a module for one opset, or says which ops need a newer one and which opset will do."""
+"""Rewrites a module for its target and one opset, or says which ops stand in the way and what would help."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,18 +15,22 @@ from xdsl.passes import ModulePass
 from p2o.dialects import functions
 from p2o.dialects.core.attributes import i64_attr
 from p2o.dialects.core.dtypes import INT64
-from p2o.dialects.core.locations import describe_all
+from p2o.dialects.core.locations import describe_all, origin
 from p2o.dialects.core.ssa import operands_of
 from p2o.dialects.core.types import type_info
 from p2o.dialects.onnx import ConstantOp, StandardOp
 from p2o.dialects.onnx.forms import is_spelled_for
 from p2o.dialects.onnx.schema import MAX_OPSET, MIN_OPSET, VERSIONS
 from p2o.passes.builder import Node, Value
+from p2o.passes.legalize.faults import FaultFinder
 from p2o.passes.legalize.legality import Legality, NeedsOpset
+from p2o.passes.legalize.ports import anchor_inputs, complaints_about_ports, copy_returned_inputs, takes_single_samples
 from p2o.passes.legalize.registry import load_rules
+from p2o.passes.legalize.runtime_rewrites import spell_around_optimizer
+from p2o.passes.legalize.unrolling import unroll
 from p2o.passes.legalize.upgrade import UpgradeOnnx
-from p2o.passes.rewriting.rewriter import Replacement, Rewriter
-from p2o.passes.targets import target_of
+from p2o.passes.rewriting.rewriter import Replacement, Rewriter, ops_between, rewrite
+from p2o.passes.targets import Target, target_of
 from p2o.support.diagnostics import Diagnostic, P2OError, Refusal, UsageError, collected_warnings, warn
 from p2o.support.suggestions import did_you_mean
 
@@ -45,7 +50,7 @@ class _Failure(NamedTuple):
 
 @dataclass(frozen=True)
 class LegalizeOnnx(ModulePass):
-    """Rewrites onnx ops for the target opset, for the element types that runtimes have, and without `avoid_ops`."""
+    """Rewrites onnx ops for an opset, around what the target lacks or gets wrong, and without `avoid_ops`."""
 
     name = "legalize-onnx"
 
@@ -63,10 +68,19 @@ class LegalizeOnnx(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         load_rules()
-        opset = self.opset or target_of(op).opset
+        target = target_of(op)
+        opset = self.opset or target.opset
+        if opset not in target.opsets:
+            first, last = target.opsets[0], target.opsets[-1]
+            raise UsageError(f"the target {target.name} takes opsets {first} to {last}, not {opset}; leave out --opset")
+        if target.faults:
+            _fit_to(target, op)
         if functions.opset_of(op) not in (None, opset):
             UpgradeOnnx().apply(ctx, op)
-        if failures := self._legalize(op, opset):
+        failures = self._legalize(op, opset)
+        if not failures and target.is_onnx_runtime and spell_around_optimizer(op):
+            failures = self._legalize(op, opset)
+        if failures:
             raise self._error(op, opset, failures)
         op.attributes[functions.OPSET] = i64_attr(opset)
 
@@ -74,15 +88,15 @@ class LegalizeOnnx(ModulePass):
         legality, failures = Legality(target_of(module), opset, self.avoid_ops), list[_Failure]()
         for function in functions.functions(module):
             _Legalizer(function, legality, failures).run()
-        return [failure for failure in failures if failure.op.parent]
+        return [failure for failure in failures if module.is_ancestor(failure.op)]
 
     def _error(self, module: ModuleOp, opset: int, failures: list[_Failure]) -> P2OError:
         """The half-rewritten module means what it meant, so newer opsets are tried on copies of it."""
         needs: dict[object, tuple[StandardOp, int]] = {}
         lowest = opset
         while failures:
-            if hopeless := [(op, str(refusal)) for op, refusal in failures if not isinstance(refusal, NeedsOpset)]:
-                return P2OError(*describe_all(hopeless))
+            if hopeless := [failure for failure in failures if not isinstance(failure.refusal, NeedsOpset)]:
+                return P2OError(*describe_all(_first_of_each_source(hopeless)))
             for op, refusal in failures:
                 assert isinstance(refusal, NeedsOpset)
                 needs[id(op.location), op.schema.name] = op, refusal.opset
@@ -95,6 +109,31 @@ class LegalizeOnnx(ModulePass):
         )
         error.lowest_opset = lowest
         return error
+
+
+def _fit_to(target: Target, module: ModuleOp) -> None:
+    """The steps that concern a whole function, before those for each op."""
+    if not target.has("Loop"):
+        rewrite(module, {"Loop": [unroll]})
+    for function in functions.functions(module):
+        if complaints := list(complaints_about_ports(target, function)):
+            raise P2OError(*complaints)
+        if takes_single_samples(target):
+            anchor_inputs(target, function)
+        if not target.is_onnx_runtime:
+            copy_returned_inputs(target, function)
+
+
+def _first_of_each_source(failures: list[_Failure]) -> list[tuple[Operation, str]]:
+    """One Paddle op can become many ONNX ops that a target lacks, and one reason for it is enough.
+
+    A loop or branch that it lacks is the root of the others: their sizes are unknown because of it.
+    """
+    firsts: dict[int, tuple[Operation, str]] = {}
+    for op, refusal in [failure for failure in failures if failure.op.regions] or failures:
+        is_lowered = origin(op).op_name != op.name
+        firsts.setdefault(id(op.location) if is_lowered else id(op), (op, str(refusal)))
+    return list(firsts.values())
 
 
 def legalize_for_export(ctx: Context, module: ModuleOp) -> None:
@@ -125,6 +164,8 @@ class _Legalizer(Rewriter):
         super().__init__(function)
         self.legality = legality
         self.failures = failures
+        target = legality.target
+        self.faults = FaultFinder(target, target.faults, function) if target.faults else None
 
     def _visit(self, op: Operation) -> Operation | None:
         if self._may_step_over(op) if isinstance(op, StandardOp) else not op.regions:
@@ -150,12 +191,19 @@ class _Legalizer(Rewriter):
         for value, earlier in zip(node.outputs, built):
             if earlier is not None:
                 _inherit(value, earlier)
+        if self.faults:
+            self.faults.note_sizes(node)
         return node
+
+    def _replace(self, node: Node, values: Sequence[Value | None], previous: Operation | None) -> Operation | None:
+        if self.faults:
+            self.faults.inherit(node.op, ops_between(previous, node.op))
+        return super()._replace(node, values, previous)
 
     def replacement(self, node: Node) -> Replacement:
         if not isinstance(node.op, StandardOp) or self.legality.is_known_legal(node.op):
             return None
-        replacement = self.legality.replacement(self.onnx, node)
+        replacement = self.legality.replacement(self.onnx, node, self.faults)
         for value, old in zip([replacement] if isinstance(replacement, Value) else replacement or (), node.outputs):
             if value is not None and value.producer and not value.is_used and old.ssa is not None:
                 _inherit(value, old)

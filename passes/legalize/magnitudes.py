@@ -1,4 +1,4 @@
-"""Tells the int64 values that are sizes, indices or counts from those that may need all their bits."""
+"""What the ops that make an integer tensor show about its range: whether it is small, and whether it has a sign."""
 
 from __future__ import annotations
 
@@ -31,6 +31,22 @@ def is_small(value: Value, depth: int = _DEEPEST) -> bool:
     node = value.made_by("Cast", *_KEEP_FIRST)
     sources = [node[0]] if node else node.operands if (node := value.made_by("Add", "Concat", "Range", "Sub")) else []
     return bool(sources and depth) and all(is_small(source, depth - 1) for source in sources)
+
+
+def may_be_negative(value: Value, depth: int = _DEEPEST) -> bool:
+    if value.const is not None:
+        return bool((value.const < 0).any())
+    if value.dtype.is_bool or value.dtype.is_unsigned or value.made_by(*_INDICES) or _is_place_in_top_k(value):
+        return False
+    if node := value.made_by("Cast", "CastLike", *(name for name in _KEEP_FIRST if name != "Neg")):
+        return not depth or may_be_negative(node[0], depth - 1)
+    node = value.made_by("Add", "Concat", "Div", "Mul", "Range")
+    return not node or not depth or any(may_be_negative(operand, depth - 1) for operand in node.operands)
+
+
+def _is_place_in_top_k(value: Value) -> bool:
+    node = value.made_by("TopK")
+    return node is not None and value is not node.output
 
 
 def _is_half(value: Value) -> bool:

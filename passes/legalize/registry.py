@@ -1,9 +1,9 @@
-"""The tables of decompositions and of older forms."""
+"""The tables of decompositions, older forms and workarounds."""
 
 from __future__ import annotations
 
 import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,6 +15,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 DECOMPOSITIONS: dict[str, Callable[..., Any]] = {}
 OLDER_FORMS: dict[str, list[tuple[int, Rule]]] = {}
+WORKAROUNDS: dict[tuple[str, str], Rule] = {}
+"""By op and trait."""
 
 
 def decomposes(name: str) -> Callable[[F], F]:
@@ -46,6 +48,19 @@ def older_form(*names: str, before: int) -> Callable[[Rule], Rule]:
     return register
 
 
+def without(*traits: str, on: Iterable[str]) -> Callable[[Rule], Rule]:
+    """Registers a rule that spells these ops without any of these traits, for a target that gets that wrong.
+
+    If it returns None or raises `Refusal`, the op's decomposition is tried.
+    """
+
+    def register(rule: Rule) -> Rule:
+        WORKAROUNDS.update({(name, trait): rule for name in on for trait in traits})
+        return rule
+
+    return register
+
+
 def decompose(onnx: Builder, node: Node) -> Replacement:
     replacement: Replacement = DECOMPOSITIONS[node.name](onnx, *node.inputs, **node.attrs)
     return replacement
@@ -55,3 +70,4 @@ def decompose(onnx: Builder, node: Node) -> Replacement:
 def load_rules() -> None:
     import_package("p2o.passes.legalize.older_forms")
     import_package("p2o.passes.legalize.decompositions")
+    import_package("p2o.passes.legalize.workarounds")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from p2o.dialects import functions
@@ -172,10 +173,13 @@ def _group_normalization(onnx: Builder, node: Node, attrs: Attrs) -> Replacement
     )
 
 
+def _is_older_form(op: Operation) -> bool:
+    return isinstance(op, StandardOp) and op.schema.name != op.short_name
+
+
 class _Upgrader(Rewriter):
     def replacement(self, node: Node) -> Replacement:
-        is_old = isinstance(node.op, StandardOp) and node.op.schema.name != node.name
-        return upgrade(self.onnx, node) if is_old else None
+        return upgrade(self.onnx, node) if _is_older_form(node.op) else None
 
     def refused(self, node: Node, refusal: Refusal) -> None:
         raise P2OError(describe(node.op, str(refusal)))
@@ -189,6 +193,7 @@ class UpgradeOnnx(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in functions.functions(op):
-            _Upgrader(function).run()
+            if any(map(_is_older_form, function.walk())):
+                _Upgrader(function).run()
         op.attributes.pop(functions.OPSET, None)
         op.attributes.pop(functions.VERBATIM, None)

@@ -18,12 +18,14 @@ from p2o.passes.targets.fault_table import FaultTable
 from p2o.passes.targets.profile import Target
 from p2o.passes.targets.runtimes import BUILT_IN, NEWEST_RELEASES, ONNX_RUNTIME
 from p2o.support.diagnostics import UsageError
+from p2o.support.registries import Registry
 from p2o.support.suggestions import did_you_mean
 
 TARGET = "p2o.target"
 """The module attribute that names the target. Without it, a module is compiled for the default one."""
 DEFAULT_TARGET = ONNX_RUNTIME
-TARGETS = {target.name: target for target in BUILT_IN}
+TARGETS = Registry[Target]()
+TARGETS.update({target.name: target for target in BUILT_IN})
 
 
 def find_target(name: str | None) -> Target:

@@ -45,6 +45,8 @@ class Target:
     preferences: frozenset[Preference] = frozenset()
     engine: str | None = None
     """The engine of `p2o.runtime` that runs it, if there is one."""
+    is_onnx_runtime: bool = False
+    """Whether `kernels` is its own table, and ONNX Runtime's optimiser rewrites the file when it is loaded."""
     needs_fixed_shapes: bool = False
     checks_indices: bool = False
     """Whether an index out of range stops a run. Where it doesn't, a guard can only turn floats into NaN."""

@@ -29,10 +29,11 @@ ONNX_RUNTIME = Target(
         "OneHot": frozenset({"int32"}),
         "ScatterElements": frozenset({"bool", "bfloat16", "float16"}),
         "ScatterND": frozenset({"bool", "bfloat16", "float16"}),
-        "Swish": frozenset({"float16"}),
+        "Swish": frozenset({"float16", "float32"}),  # It loads only in opset 24.
     },
     preferences=_ONNX_RUNTIME_KERNELS | _FAST_PRODUCTS | {"blocked_layout", "contiguous_kernels"},
     engine="onnxruntime",
+    is_onnx_runtime=True,
     checks_indices=True,
 )
 

@@ -33,7 +33,8 @@ def load_opencv(request: Request, first: Feed) -> Runner:
 
     def run(feed: Feed) -> Sequence[Array]:
         for name, array in feed.items():
-            net.setInput(array, name)
+            # OpenCV 4 would take a plain array of three axes for a picture with its channels last.
+            net.setInput(cv2.Mat(array, wrap_channels=False) if array.ndim == 3 else array, name)
         return [np.empty(0) if result is None else np.array(result) for result in net.forward(list(request.outputs))]
 
     return run

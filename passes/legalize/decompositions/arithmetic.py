@@ -12,6 +12,8 @@ from p2o.passes.formulas.statistics import at_least_float32
 from p2o.passes.legalize.registry import decomposes
 from p2o.support.diagnostics import Refusal
 
+_MOST_FACTORS = 8
+
 
 @decomposes("Identity")
 def identity(onnx: Builder, x: Value) -> Value:
@@ -26,6 +28,16 @@ def cast_like(onnx: Builder, x: Value, model: Value, **attrs: Any) -> Value:
 @decomposes("Neg")
 def negate(onnx: Builder, x: Value) -> Value:
     return x * -1
+
+
+@decomposes("Abs")
+def absolute(onnx: Builder, x: Value) -> Value:
+    return x if x.dtype.is_unsigned else onnx.Max(x, -x)
+
+
+@decomposes("Ceil")
+def ceil(onnx: Builder, x: Value) -> Value:
+    return -onnx.Floor(-x)
 
 
 @decomposes("Reciprocal")
@@ -61,16 +73,23 @@ def mod(onnx: Builder, a: Value, b: Value, *, fmod: int) -> Value:
 
 
 @decomposes("Pow")
-def integer_power(onnx: Builder, x: Value, exponent: Value) -> Value:
-    """By squaring, or else in float64, as the kernels of ONNX Runtime and of Paddle do."""
+def power(onnx: Builder, x: Value, exponent: Value) -> Value:
+    """By squaring. Other powers of integers are taken in float64, as the kernels of ONNX Runtime and of Paddle do."""
+    count = exponent.item if exponent.dims is not None and exponent.rank <= len(x.dims or ()) else None
     if x.dtype.is_float:
-        raise Refusal("has a formula only for integers")
-    if exponent.dims != () or not isinstance(exponent.item, int) or exponent.item < 1:
+        if count is None or count not in range(-_MOST_FACTORS, _MOST_FACTORS + 1) or count == 0:
+            raise Refusal("has a formula only for small whole exponents")
+        return _by_squaring(x, int(count)) if count > 0 else 1 / _by_squaring(x, -int(count))
+    if not isinstance(count, int) or count < 1:
         return onnx.cast(onnx.Pow(onnx.cast(x, FLOAT64), onnx.cast(exponent, FLOAT64)), x.dtype)
-    power = x
-    for bit in f"{exponent.item:b}"[1:]:
-        power = power * power * x if bit == "1" else power * power
-    return power
+    return _by_squaring(x, count)
+
+
+def _by_squaring(x: Value, count: int) -> Value:
+    result = x
+    for bit in f"{count:b}"[1:]:
+        result = result * result * x if bit == "1" else result * result
+    return result
 
 
 @decomposes("Log1p")

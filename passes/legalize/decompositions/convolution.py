@@ -1,17 +1,22 @@
-"""Convolutions and average pools over gathered patches. ONNX Runtime has no other exact way for float64."""
+"""Convolutions and pools over gathered patches. ONNX Runtime has no other exact way for float64."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from p2o.dialects.core.dtypes import INT64
 from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.formulas.axes import scale_and_shift
-from p2o.passes.formulas.windows import Window, gather_taps, pad_spatial, patches, slide
+from p2o.passes.formulas.windows import Window, gather_taps, onnx_pads, pad_spatial, patches, slide
 from p2o.passes.legalize.registry import decomposes
 from p2o.support.diagnostics import Refusal
+
+_MOST_TAPS = 169
 
 
 def _windows(x: Value, kernel: Sequence[Dim], attrs: dict[str, Any]) -> list[Window]:
@@ -70,3 +75,27 @@ def average_pool(
         return onnx.ReduceSum(patches(onnx, image, windows), list(range(2, x.rank)), keepdims=0)
 
     return sums(x) / (product(kernel_shape) if count_include_pad else sums(onnx.full([1, 1, *x.shape[2:]], 1, x.dtype)))
+
+
+@decomposes("MaxPool")
+def max_pool(onnx: Builder, x: Value, *, kernel_shape: Sequence[int], storage_order: int, **attrs: Any) -> list[Value]:
+    """One tap of the window after another, so that no tensor has more axes than `x`."""
+    if storage_order or not x.dtype.is_float or product(kernel_shape) > _MOST_TAPS:
+        raise Refusal("has no decomposition of this kind")
+    windows = _windows(x, kernel_shape, attrs)
+    pads = onnx_pads(windows)
+    pads = [0, 0, *pads[: len(windows)], 0, 0, *pads[len(windows) :]]
+
+    def taps(image: Value, fill: float) -> Iterator[Value]:
+        padded = onnx.Pad(image, pads, fill) if any(pad != 0 for pad in pads) else image
+        for tap in itertools.product(*map(range, kernel_shape)):
+            starts = [offset * window.dilation for offset, window in zip(tap, windows)]
+            ends = [start + (window.places - 1) * window.stride + 1 for start, window in zip(starts, windows)]
+            yield onnx.Slice(padded, starts, ends, list(range(2, x.rank)), [window.stride for window in windows])
+
+    if len(onnx.source.results) < 2 or not onnx.source.results[1].first_use:
+        return [functools.reduce(onnx.Max, taps(x, -math.inf))]
+    (best, index), *others = zip(taps(x, -math.inf), taps(onnx.reshape(onnx.arange(x.size), x.shape), 0))
+    for items, places in others:
+        best, index = onnx.Max(best, items), onnx.Where(items > best, places, index)
+    return [best, index]

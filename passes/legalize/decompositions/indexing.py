@@ -26,7 +26,7 @@ def _flat_places(onnx: Builder, coordinates: Sequence[Value], sizes: Sequence[Di
     return places
 
 
-def _element_places(onnx: Builder, x: Value, indices: Value, axis: int) -> Value:
+def element_places(onnx: Builder, x: Value, indices: Value, axis: int) -> Value:
     own = _from_front(onnx, indices, onnx.scalar(x.shape[axis]))
     return _flat_places(
         onnx, [own if i == x.axis(axis) else positions(onnx, indices, i) for i in range(x.rank)], x.shape
@@ -44,7 +44,7 @@ def _rows(onnx: Builder, x: Value, indices: Value, batch_dims: int = 0) -> tuple
 
 @decomposes("GatherElements")
 def gather_elements(onnx: Builder, x: Value, indices: Value, *, axis: int) -> Value:
-    return onnx.Gather(flat(onnx, x), _element_places(onnx, x, indices, axis))
+    return onnx.Gather(flat(onnx, x), element_places(onnx, x, indices, axis))
 
 
 @decomposes("GatherND")
@@ -84,7 +84,7 @@ def scatter_reducing(onnx: Builder, x: Value, indices: Value, updates: Value, *,
     """Arranges the updates so that the first for each place is the one that counts."""
     if reduction == "none" or x.dtype is BOOL:
         raise Refusal("scatters")
-    places, updates, items = flat(onnx, _element_places(onnx, x, indices, axis)), flat(onnx, updates), flat(onnx, x)
+    places, updates, items = flat(onnx, element_places(onnx, x, indices, axis)), flat(onnx, updates), flat(onnx, x)
     if reduction in ("add", "mul"):
         places, updates = _sorted_by(onnx, places, places, updates)
         updates = _gathered_in_runs(onnx, reduction.title(), places, updates)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from p2o.dialects.core.dtypes import BOOL, FLOAT64, INT64
+from p2o.dialects.core.dtypes import BOOL, FLOAT32, FLOAT64, INT64
 from p2o.passes.builder import Builder, Value
 from p2o.passes.formulas.statistics import at_least_float32
 from p2o.passes.legalize.magnitudes import HALF_WORD, halves
@@ -67,6 +67,16 @@ def less_or_equal(onnx: Builder, a: Value, b: Value) -> Value:
 @decomposes("Equal")
 def equal(onnx: Builder, a: Value, b: Value) -> Value:
     return ~onnx.Xor(a, b) if a.dtype is BOOL else _and_ordered(~((a < b) | (a > b)), a, b)
+
+
+@decomposes("Not")
+def logical_not(onnx: Builder, x: Value) -> Value:
+    return onnx.cast(x, FLOAT32) < 0.5
+
+
+@decomposes("Or")
+def logical_or(onnx: Builder, a: Value, b: Value) -> Value:
+    return ~(~a & ~b)
 
 
 @decomposes("Xor")

@@ -16,6 +16,8 @@ from p2o.passes.formulas.axes import resized
 from p2o.passes.legalize.registry import decomposes
 from p2o.support.diagnostics import Refusal
 
+_MOST_COPIES = 256
+
 
 @decomposes("ConstantOfShape")
 def constant_of_shape(onnx: Builder, shape: Value, *, value: Any = None) -> Value:
@@ -29,6 +31,15 @@ def expand(onnx: Builder, x: Value, shape: Value) -> Value:
     x, target = onnx.unsqueeze(x, *range(added)), onnx.vector([*[1] * -added, shape])
     is_single = onnx.cast(onnx.Equal(onnx.Shape(x), 1), INT64)
     return onnx.Tile(x, (target - 1) * is_single + 1) if x.rank else x
+
+
+@decomposes("Tile")
+def tile(onnx: Builder, x: Value, repeats: Value) -> Value:
+    if repeats.ints is None or not all(0 < count <= _MOST_COPIES for count in repeats.ints):
+        raise Refusal("makes many copies, or a number that is known only at run time")
+    for axis, count in enumerate(repeats.ints):
+        x = onnx.concat([x] * count, axis)
+    return x
 
 
 @decomposes("Range")

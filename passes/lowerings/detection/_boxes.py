@@ -41,6 +41,8 @@ def count(onnx: Builder, mask: Value, axis: int | None = None) -> Value:
 
 def at_most(onnx: Builder, size: Dim | Value, limit: int) -> Value:
     """A vector of one, as TopK takes it. A negative limit is none."""
+    if isinstance(size, int):
+        return onnx.vector([size if limit < 0 else min(size, limit)])
     vector = onnx.vector([size])
     return vector if limit < 0 else onnx.Min(vector, [limit])
 
@@ -101,7 +103,16 @@ class Suppression(NamedTuple):
             return self._native(onnx, boxes, scores)
         low, high = corners(onnx, boxes)
         sides = high - low
-        is_odd = ~both(onnx, (sides > too_short) & (sides < _LONGEST_SIDE)) & (scores > DROPPED)
+        is_in = scores > DROPPED
+        is_odd = ~both(onnx, (sides > too_short) & (sides < _LONGEST_SIDE)) & is_in
+        if not (onnx.target.has("If") and onnx.target.has("Loop")):
+            # An empty or thin box is treated differently only where it meets another one.
+            is_broken = ~both(onnx, (sides >= 0) & (sides < _LONGEST_SIDE)) & is_in
+            is_safe = (count(onnx, is_odd, 1) < 2) & (count(onnx, is_broken, 1) < 1)
+            onnx.guard(
+                is_safe, f"got boxes that are inside out or nearly empty, which {onnx.target.name} can't compare"
+            )
+            return self._native(onnx, boxes, scores)
         return onnx.if_(
             count(onnx, is_odd) > 0,
             lambda: [self._looped(onnx, boxes, scores)],
@@ -112,8 +123,15 @@ class Suppression(NamedTuple):
         return scores.shape[1] if self.limit < 0 else self.limit
 
     def _native(self, onnx: Builder, boxes: Value, scores: Value) -> Value:
+        """The op gets ranks for scores, since runtimes differ on ties and on negative scores.
+
+        Each group's first box always takes part, since some runtimes can't go on from an empty selection.
+        """
         boxes, one_class = onnx.Add(boxes, [0, 0, 1, 1]) if self.pixel else boxes, onnx.unsqueeze(scores, 1)
-        kept = onnx.NonMaxSuppression(boxes, one_class, [self._trips(scores)], [self.threshold], [DROPPED])
+        positions = onnx.arange(scores.shape[1], scores.dtype)
+        takes_part = onnx.cast((one_class > DROPPED) | (positions < 1), scores.dtype)
+        ranks = takes_part * (onnx.scalar(scores.shape[1], scores.dtype) - positions)
+        kept = onnx.NonMaxSuppression(boxes, ranks, [self._trips(scores)], [self.threshold], [0.5])
         nothing = onnx.full(one_class.shape, DROPPED, scores.dtype)
         return onnx.squeeze(onnx.ScatterND(nothing, kept, onnx.GatherND(one_class, kept)), 1).assume(scores.shape)
 

@@ -25,10 +25,16 @@ from p2o.support.diagnostics import Refusal
 
 
 def _candidates(onnx: Builder, scores: Value, passes: Value, background: int, limit: int) -> list[Value]:
-    """The best scores of each group of [images, classes, boxes] and their indices, as many as the fullest group has."""
+    """The best scores of each group of [images, classes, boxes], and their indices.
+
+    Where the target likes that, there are only as many as the fullest group has. There is at least one, since runtimes
+    fail on a TopK of none, or return what the previous run found.
+    """
     if background >= 0:
         passes = passes & onnx.unsqueeze(~onnx.Equal(onnx.arange(passes.shape[1]), background), 1)
-    most = onnx.ReduceMax(onnx.vector([count(onnx, passes, 2), 0], INT32))
+    most: Dim | Value = passes.shape[2]
+    if onnx.target.prefers("data_dependent_sizes"):
+        most = onnx.Min(onnx.vector([onnx.ReduceMax(onnx.vector([count(onnx, passes, 2), 1], INT32))]), [most])
     by_group = onnx.Flatten(onnx.Where(passes, scores, DROPPED), axis=2)
     return onnx.emit("TopK", by_group, at_most(onnx, most, limit), axis=1, outputs=2)
 
@@ -62,7 +68,7 @@ def _detections(
     scores, index = (onnx.reshape(x, [images, classes * width]) for x in (scores, index))
     most = at_most(onnx, classes * width, limit)
     best, position = onnx.emit("TopK", scores, most, axis=1, outputs=2)
-    per_class = onnx.Max(onnx.vector([width]), 1)  # There may be no candidates, and nothing is divided by zero.
+    per_class = onnx.Max(onnx.vector([width]), 1)  # There may be no boxes, and nothing is divided by zero.
     if order != "score":
         key = position
         if order == "class, index":
@@ -70,13 +76,13 @@ def _detections(
         ascending = onnx.emit("TopK", key, most, axis=1, largest=0, outputs=2)[1]
         best, position = (onnx.GatherElements(x, ascending, axis=1) for x in (best, position))
     is_kept = best > DROPPED
-    mask = onnx.reshape(is_kept, [-1])
     label, score, index = (
-        onnx.unsqueeze(onnx.Compress(onnx.reshape(x, [-1]), mask, axis=0), 1)
-        for x in (position / per_class, best, onnx.GatherElements(index, position, axis=1))
+        onnx.reshape(x, [-1, 1]) for x in (position / per_class, best, onnx.GatherElements(index, position, axis=1))
     )
-    rows = onnx.concat([onnx.cast(label, score.dtype), score, onnx.GatherND(boxes, index)], 1)
-    return rows, onnx.cast(index, INT32).assume([rows.shape[0], 1]), count(onnx, is_kept, 1)
+    rows = onnx.concat([onnx.cast(label, score.dtype), score, onnx.Gather(boxes, onnx.squeeze(index, 1))], 1)
+    # The selection comes last, so that no op has to work on an empty tensor.
+    rows, index = (onnx.Compress(x, onnx.reshape(is_kept, [-1]), axis=0) for x in (rows, onnx.cast(index, INT32)))
+    return rows, index.assume([rows.shape[0], 1]), count(onnx, is_kept, 1)
 
 
 @lowers("multiclass_nms3", limits="rectangles only, not polygons")
@@ -129,25 +135,33 @@ def matrix_nms(
 ) -> tuple[Value, Value, Value]:
     boxes, (images, classes, _), pixel = _box_list(onnx, bboxes), scores.shape, int(not normalized)
     best, index = _shared_box_candidates(onnx, scores, score_threshold, background_label, nms_top_k)
-    counts, width = onnx.cast(count(onnx, best > DROPPED, 1), INT64), onnx.vector([best.shape[1]])
+
+    def decay(candidates: Value) -> Value:
+        """What is left of each score, for indices that are best first along the last axis."""
+        own, last = rectangles(onnx, onnx.Gather(boxes, candidates), pixel), candidates.rank
+        rows, columns = (Rectangles(*(onnx.unsqueeze(part, axis) for part in own)) for axis in (last, last - 1))
+        ratio, rank = overlap(onnx, rows, columns, pixel), onnx.arange(candidates.shape[-1])
+        is_better = rank < onnx.unsqueeze(rank, 1)
+        # The comparisons leave NaN out, as Paddle's minimum and maximum do.
+        worst = onnx.ReduceMax(onnx.Where(is_better & (ratio > 0), ratio, 0), [last], keepdims=0)
+        worst = onnx.unsqueeze(worst, last - 1)
+        left = onnx.Exp((worst * worst - ratio * ratio) * gaussian_sigma) if use_gaussian else (1 - ratio) / (1 - worst)
+        return onnx.ReduceMin(onnx.Where(is_better & (left < 1), left, 1), [last], keepdims=0)
 
     def decay_group(group: Value) -> Trip:
         """A loop, so that each group's matrix is only as large as that group needs."""
         size = onnx.Gather(counts, group)
-        own = rectangles(onnx, onnx.Gather(boxes, onnx.slice(onnx.Gather(index, group), 0, 0, size)), pixel)
-        ratio = overlap(onnx, Rectangles(*(onnx.unsqueeze(part, 1) for part in own)), own, pixel)
-        rank = onnx.arange(size)
-        is_better = rank < onnx.unsqueeze(rank, 1)
-        # The comparisons leave NaN out, as Paddle's minimum and maximum do.
-        worst = onnx.ReduceMax(onnx.Where(is_better & (ratio > 0), ratio, 0), [1], keepdims=0)
-        decay = (
-            onnx.Exp((worst * worst - ratio * ratio) * gaussian_sigma) if use_gaussian else (1 - ratio) / (1 - worst)
-        )
-        least = onnx.ReduceMin(onnx.Where(is_better & (decay < 1), decay, 1), [1], keepdims=0)
-        return Trip([], scanned=[onnx.concat([least, onnx.full(width - size, 1, least.dtype)], 0)])
+        least = decay(onnx.slice(onnx.Gather(index, group), 0, 0, size))
+        padding = onnx.full(onnx.vector([best.shape[1]]) - size, 1, least.dtype)
+        return Trip([], scanned=[onnx.concat([least, padding], 0)])
 
-    decayed = onnx.reshape(onnx.loop(decay_group, [], trips=images * classes)[0], best.shape) * best
-    kept = onnx.Where(decayed > post_threshold, decayed, DROPPED)
+    is_in = best > DROPPED
+    if onnx.target.prefers("data_dependent_sizes"):
+        counts = onnx.cast(count(onnx, is_in, 1), INT64)
+        decayed = onnx.reshape(onnx.loop(decay_group, [], trips=images * classes)[0], best.shape) * best
+    else:
+        decayed = decay(index) * best
+    kept = onnx.Where(is_in & (decayed > post_threshold), decayed, DROPPED)
     return _detections(onnx, boxes, kept, index, (images, classes), keep_top_k, "score")
 
 

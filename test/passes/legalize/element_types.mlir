@@ -1,5 +1,6 @@
-// RUN: p2o-opt --legalize-onnx %s 2> %t.err | filecheck %s
+// RUN: p2o-opt --allow-inexact --legalize-onnx %s 2> %t.err | filecheck %s
 // RUN: filecheck %s --check-prefix=WARN < %t.err
+// RUN: not p2o-opt --legalize-onnx %s 2>&1 | filecheck %s --check-prefix=REFUSED
 
 // ONNX Runtime casts float16 by itself, and a GPU has no need to.
 // CHECK-LABEL: @float16_stays
@@ -33,7 +34,8 @@ func.func @a_count_is_one_sum(%mask: tensor<?xi1>) -> tensor<1xi64> {
 // CHECK-LABEL: @lossy
 // CHECK-NEXT: "onnx.Cast"(%x) {{.*}}to = f32
 // WARN-NOT: {{Sigmoid|ReduceSum}}
-// WARN: warning: onnx.Det is computed in float32, which loses precision, because ONNX Runtime has no float64 Det
+// WARN: warning: onnx.Det would lose precision in float32, and onnxruntime has no float64 Det
+// REFUSED: error: onnx.Det would lose precision in float32, {{.*}} or pass --allow-inexact
 func.func @lossy(%x: tensor<2x2xf64>) -> tensor<f64> {
   %y = "onnx.Det"(%x) : (tensor<2x2xf64>) -> tensor<f64>
   func.return %y : tensor<f64>

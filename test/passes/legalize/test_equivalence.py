@@ -64,7 +64,8 @@ class Case:
 
     def expected(self):
         module = self.module()
-        module.attributes[functions.OPSET] = i64_attr(MAX_OPSET)
+        # The reference implementation doesn't know the newest attribute of CastLike.
+        module.attributes[functions.OPSET] = i64_attr(21 if self.op == "CastLike" else MAX_OPSET)
         with np.errstate(all="ignore"):
             return [np.asarray(y) for y in ReferenceEvaluator(exported(module)).run(None, self.feed)]
 
@@ -105,10 +106,16 @@ CASES = [
     Case("Mod", INTS, INTS[::-1] | 1),
     Case("Mod", LARGE, -1000, fmod=1),
     kept("Mod", X, A(-0.75, "float32"), lowest=10),
+    *(Case(op, ODD) for op in ("Abs", "Ceil")),
+    Case("Not", X > 0),
+    Case("Or", X > 0, X[0] > 1),
+    Case("Pow", X, -3.0),
+    Case("Tile", X, [2, 1, 3]),
+    Case("MaxPool", IMAGE.round(), kernel_shape=[3, 2], strides=[2, 1], pads=[1, 0, 0, 1], outputs=2),
     Case("Sum", X, X[0], X[0, 0]),
     Case("CastLike", X, INTS),
     kept("Add", INTS.astype("int8") * 14, INTS.astype("int8") * 14),
-    kept("Pow", X, 2.0),
+    Case("Pow", X, 2.0),
     kept("Pow", INTS.astype("int64"), 13),
     kept("Pow", INTS.astype("int64"), abs(INTS).astype("int64")),
     kept("MatMul", LARGE, LARGE.T.copy(), lowest=9),
