@@ -1,0 +1,530 @@
+"""Models of one op each, which between them show every trait that the op can have.
+
+An array is an input of the model. Any other operand is a constant, and `fixed` makes one of an array.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from probe import Probe, fixed
+
+from p2o.dialects.core.dtypes import BY_NAME, FLOAT32, INT64
+from p2o.dialects.weights import Dense
+from p2o.passes.builder.builder import END
+from p2o.passes.builder.control_flow import Trip
+
+A = np.array
+SHAPES = {0: (), 1: (6,), 2: (1, 6), 3: (1, 4, 6), 4: (1, 4, 5, 6), 5: (1, 4, 3, 5, 6), 6: (1, 2, 3, 2, 5, 6)}
+TYPES = ("float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool")
+
+
+def normal(*shape: int, seed: int = 0) -> np.ndarray:
+    return np.asarray(np.random.default_rng([seed, *shape]).standard_normal(shape) * 2, "float32")
+
+
+def integers(low: int, high: int, *shape: int) -> np.ndarray:
+    return np.asarray(np.random.default_rng(shape).integers(low, high, shape))
+
+
+def floats(*items: float) -> np.ndarray:
+    return A([items], "float32")
+
+
+def weight(*shape: int) -> object:
+    return fixed(normal(*shape, seed=7) / 4)
+
+
+X, Y, BATCH, MATRIX, VECTOR = (
+    normal(1, 4, 5, 6),
+    normal(1, 4, 5, 6, seed=1),
+    normal(2, 4, 5, 6),
+    normal(3, 6),
+    normal(6),
+)
+RANKS = [normal(*SHAPES[rank]) for rank in (4, 1, 2, 3, 5, 6)] + [BATCH, MATRIX]
+SCALAR, IMAGE = normal(), normal(1, 4, 9, 12)
+EDGES = (0, 0.5, -0.5, 1.5, 2.5, -1.5, -2.5, 1, -1, 3, -3, 20, -20, 0.49, 100, -100)
+WITH_EDGES = A([*EDGES, *X.ravel()[len(EDGES) :]], "float32").reshape(X.shape)
+DISTINCT = np.random.default_rng(0).permutation(X.size).astype("float32").reshape(X.shape)
+NOT_FINITE = floats(math.nan, math.inf, -math.inf, 0, 1, -2)
+
+
+def axes(x: np.ndarray) -> list[int]:
+    """The first, second, an inner and the last axis, and the last two from the end."""
+    return sorted({*range(min(x.ndim, 3)), x.ndim - 1, -1, -min(x.ndim, 2)}, key=lambda axis: axis != x.ndim - 1)
+
+
+def along_axes() -> Iterator[tuple[np.ndarray, int]]:
+    for x in (X, normal(1, 4, 6), normal(1, 6), BATCH, MATRIX, VECTOR):
+        yield from ((x, axis) for axis in axes(x))
+    yield from ((normal(*SHAPES[rank]), rank - 2) for rank in (5, 6))
+
+
+def general() -> dict[str, Probe]:
+    """By trait. What fails here is taken to fail for every op."""
+    whole = (X * 9).round()
+    return {
+        "unbatched": Probe("Add", BATCH, BATCH * 2),
+        "float64": Probe("Add", X.astype("float64") / 3, 1),
+        "int64": Probe("Add", whole.astype("int64"), 1),
+        "int32": Probe("Add", whole.astype("int32"), 1),
+        "large": Probe("Add", A([[2**40 + 1, -(2**62)]]), A([[3, 2**33]])),
+    }
+
+
+def unary() -> Iterator[Probe]:
+    for op in """Abs Asinh Atan Ceil Celu Cos Elu Erf Floor HardSigmoid HardSwish Identity LeakyRelu Neg Relu Round
+        Selu Sigmoid Sign Sin Softplus Softsign Tanh ThresholdedRelu""".split():  # noqa: SIM905
+        yield from (Probe(op, x) for x in (WITH_EDGES, A(2.5, "float32"), WITH_EDGES.ravel()[:20]))
+    for op in ("Exp", "Sinh", "Cosh", "Tan", "Reciprocal"):
+        yield from (Probe(op, X), Probe(op, SCALAR), Probe(op, VECTOR))
+    for op in ("Log", "Sqrt", "Acosh"):
+        yield from (Probe(op, abs(X) + 1), Probe(op, abs(SCALAR) + 1), Probe(op, abs(VECTOR) + 1))
+    yield from (Probe(op, np.tanh(X) * 0.99) for op in ("Asin", "Acos", "Atanh"))
+    yield from (Probe(op, X, alpha=0.3) for op in ("Celu", "Elu", "LeakyRelu", "ThresholdedRelu", "Selu"))
+    yield from (Probe("LeakyRelu", X, alpha=1.5), Probe("Selu", X, gamma=1.5, alpha=2.0))
+    yield from (Probe("HardSigmoid", X, alpha=0.3, beta=0.4), Probe("HardSigmoid", X, alpha=1 / 6))
+    yield from (Probe("Not", x > 0) for x in (X, SCALAR, VECTOR, MATRIX))
+    yield from (Probe(op, NOT_FINITE) for op in ("IsNaN", "IsInf"))
+    yield from (Probe("IsInf", NOT_FINITE, detect_negative=0), Probe("IsInf", NOT_FINITE, detect_positive=0))
+    for bounds in [(-1, 2), (0, 6), (None, 1), (-1, None), (-math.inf, 1), (A(-1, "float32"), A(2, "float32"))]:
+        yield Probe("Clip", X, *bounds)
+    yield from (Probe("Clip", x, -1, 2) for x in (SCALAR, VECTOR))
+
+
+def casts() -> Iterator[Probe]:
+    for source, to in itertools.permutations(TYPES, 2):
+        x = floats(0, 0.4, 0.6, 1, 2.5, 3.5, 100, *([] if "uint8" in (source, to) else [-0.6, -2.5, -7]))
+        if "int" in source and "int" in to:  # These wrap around.
+            x = (x * 999).astype("int64")
+        yield Probe("Cast", x.astype(source), to=BY_NAME[to], varies=False)
+        if to == "int64":
+            yield Probe("CastLike", x.astype(source), fixed([0]), varies=False)
+    yield from (Probe("Cast", x > 0, to=FLOAT32, varies=False) for x in (SCALAR, VECTOR, BATCH))
+    yield Probe("Cast", MATRIX, to=INT64)
+
+
+def binary() -> Iterator[Probe]:
+    pairs = [
+        (X, Y),
+        (X, normal(1, 4, 1, 1)),
+        (normal(1, 4, 1, 1), X),
+        (X, VECTOR),
+        (VECTOR, X),
+        (X, SCALAR),
+        (SCALAR, X),
+    ]
+    pairs += [
+        (normal(1, 4, 1, 6), normal(1, 1, 5, 1)),
+        (normal(3, 1), VECTOR),
+        (MATRIX, normal(3, 1)),
+        (SCALAR, SCALAR),
+    ]
+    pairs += [(normal(1, 4, 6), normal(1, 4, 1)), (VECTOR, VECTOR[::-1]), (normal(*SHAPES[5]), normal(1, 4, 1, 5, 1))]
+    with_constants = [
+        (X, normal(4, 1, 1)),
+        (X, VECTOR),
+        (X, Y),
+        (X, SCALAR),
+        (normal(1, 4, 6), VECTOR),
+        (MATRIX, VECTOR),
+    ]
+    with_constants += [(X, normal(1, 4, 1, 1)), (normal(1, 4, 1, 6), normal(5, 1)), (VECTOR, SCALAR)]
+    prepared = {
+        **dict.fromkeys(["Add", "Sub", "Mul", "Max", "Min"], lambda a, b: (a, b)),
+        **dict.fromkeys(
+            ["Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"], lambda a, b: (a.round(), b.round())
+        ),
+        **dict.fromkeys(["And", "Or", "Xor"], lambda a, b: (a > 0, b > 0.5)),
+        "Div": lambda a, b: (a * 3, b + np.sign(b)),
+        "Pow": lambda a, b: (a + np.sign(a), b.round()),
+    }
+    for op, prepare in prepared.items():
+        yield from (Probe(op, *map(np.asarray, prepare(a, b))) for a, b in pairs)
+        for a, b in with_constants:
+            first, second = prepare(a, b)
+            yield Probe(op, np.asarray(first), fixed(second))
+        for a, b in with_constants[:4]:
+            first, second = prepare(b, a)
+            yield Probe(op, fixed(first), np.asarray(second))
+        if op not in ("And", "Or", "Xor", "Pow"):
+            yield Probe(op, X, -math.inf)
+    yield from (*(Probe("Pow", X, exponent) for exponent in (2.0, 3.0, -1.0)), Probe("Pow", abs(X), 1.5))
+    yield from (Probe("Mod", X * 5, Y + np.sign(Y), fmod=1), Probe("Mod", X * 5, -1.5, fmod=1))
+    for name, fmod in itertools.product(("int64", "int32"), (0, 1)):
+        a, b = integers(-9, 9, 3, 6).astype(name), A([2, -2, 3, -3, 5, -7], name)
+        yield from (Probe("Mod", a, b, fmod=fmod), Probe("Mod", a, 4, fmod=fmod))
+    yield from (Probe("PRelu", X, slope) for slope in (weight(4, 1, 1), weight(1), weight(6), weight(4, 5, 6), Y))
+    yield from (Probe("PRelu", normal(1, 6), weight(6)), Probe("PRelu", normal(1, 4, 6), weight(4, 1)))
+    yield from (
+        Probe("Where", X > 0, *choices) for choices in [(X, Y), (X, 0.0), (1.0, Y), (X, -math.inf), (VECTOR, Y)]
+    )
+    yield from (Probe("Where", chosen, X, Y) for chosen in (VECTOR > 0, A(True), normal(1, 4, 1, 1) > 0, fixed(X > 0)))
+    yield from (Probe("Where", x > 0, x, np.asarray(x * 2)) for x in (SCALAR, VECTOR, MATRIX))
+    yield from (Probe("Where", normal(3, 1) > 0, VECTOR, 0.0), Probe("Where", X > 0, 1.0, 0.0))
+    yield Probe("Where", NOT_FINITE > 0, NOT_FINITE[:, ::-1], NOT_FINITE[:, [3, 4, 5, 0, 1, 2]])
+
+
+def reductions() -> Iterator[Probe]:
+    for op in ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"):
+        for keepdims in (1, 0):
+            yield from (Probe(op, X, chosen, keepdims=keepdims) for chosen in ([3], [2, 3], [1], [-1], [1, 3], None))
+            yield from (Probe(op, MATRIX, chosen, keepdims=keepdims) for chosen in ([0], [1], None))
+            yield from (Probe(op, x, [x.ndim - 1], keepdims=keepdims) for x in RANKS[1:6])
+            yield from (Probe(op, BATCH, [0, 2], keepdims=keepdims), Probe(op, normal(1, 4, 6), [1], keepdims=keepdims))
+        yield Probe(op, SCALAR, keepdims=0)
+    for op, keepdims in itertools.product(("ArgMax", "ArgMin"), (1, 0)):
+        for x, axis in [(X, 3), (X, 1), (X, -1), (MATRIX, 0), (MATRIX, 1), (VECTOR, 0)]:
+            yield Probe(op, x.round(), axis=axis, keepdims=keepdims)
+        yield Probe(op, X.round(), axis=3, keepdims=keepdims, select_last_index=1)
+    for op in ("Softmax", "LogSoftmax"):
+        yield from (Probe(op, x * (40 if op == "LogSoftmax" else 9), axis=axis) for x, axis in along_axes())
+    yield from (Probe("CumSum", x, axis) for x, axis in [(X, 3), (X, 1), (X, -1), (MATRIX, 0), (VECTOR, 0)])
+    yield from (Probe("CumSum", X, 3, exclusive=a, reverse=b) for a, b in [(0, 1), (1, 0), (1, 1)])
+    for x, axis in [(DISTINCT, 3), (X, 1), (X, -1), (MATRIX, 0), (MATRIX, 1), (VECTOR, 0)]:
+        yield from (Probe("TopK", x, [2], axis=axis, largest=largest, outputs=2) for largest in (1, 0))
+    yield Probe("TopK", MATRIX, A([3]), axis=1, outputs=2)
+    for largest in (1, 0):
+        yield Probe("TopK", normal(2, 40).round(), [40], axis=1, largest=largest, outputs=2, varies=False)
+    yield from (Probe("NonZero", x > 0) for x in (VECTOR, MATRIX, X))
+    yield from (Probe("Unique", VECTOR.round(), outputs=4), Probe("Unique", MATRIX > 0, axis=1, outputs=4))
+    yield from (Probe("Det", normal(1, 3, 3)), Probe("Det", normal(3, 3)))
+
+
+def products() -> Iterator[Probe]:
+    for a, b in [
+        ((1, 4, 6), (6, 5)),
+        ((1, 6), (6, 5)),
+        ((3, 6), (6, 5)),
+        ((1, 2, 4, 6), (6, 5)),
+        ((6,), (6, 5)),
+        ((1, 4, 6), (6,)),
+        ((6,), (6,)),
+        ((1, 4, 6), (1, 6, 5)),
+        ((1, 2, 4, 6), (1, 2, 6, 5)),
+        ((2, 3, 4, 6), (2, 3, 6, 5)),
+        ((2, 1, 4, 6), (3, 6, 5)),
+        ((4, 6), (1, 6, 5)),
+        ((1, 2, 4, 6), (1, 1, 6, 5)),
+        ((1, 2, 3, 4, 6), (1, 2, 3, 6, 5)),
+    ]:
+        yield from (Probe("MatMul", normal(*a), second) for second in (weight(*b), normal(*b, seed=1)))
+    yield from (Probe("MatMul", weight(*a), X) for a in [(3, 5), (4, 3, 5)])
+    for x in (normal(1, 6), MATRIX):
+        yield from (Probe("Gemm", x, weight(6, 5), bias) for bias in (weight(5), None, normal(len(x), 5), weight(1, 5)))
+        yield from (Probe("Gemm", x, weight(5, 6), weight(5), transB=1), Probe("Gemm", x, normal(6, 5), weight(5)))
+        yield Probe("Gemm", x, weight(6, 5), weight(5), alpha=0.5, beta=2.0)
+    yield Probe("Gemm", MATRIX, weight(3, 5), weight(5), transA=1)
+
+
+def windows() -> Iterator[Probe]:
+    """With their strides spelled out, as the lowerings do, and once without."""
+    for probe in _windows():
+        if "Global" not in probe.op:
+            probe.attrs.setdefault("strides", [1] * (probe.inputs[0].ndim - 2))
+        yield probe
+    yield from (Probe(op, IMAGE, kernel_shape=[2, 2]) for op in ("AveragePool", "MaxPool"))
+
+
+def _windows() -> Iterator[Probe]:
+    shared = [{}, {"pads": [1] * 4}, {"strides": [2, 2]}, {"strides": [2, 1], "pads": [1] * 4}, {"pads": [1, 0, 0, 2]}]
+    same = [{"auto_pad": "SAME_UPPER", "strides": [2, 2]}, {"auto_pad": "SAME_UPPER"}]
+    for op, extra in [("Conv", same), ("ConvTranspose", [{"strides": [2, 3], "output_padding": [1, 2]}])]:
+        for attrs in [*shared, {"dilations": [2, 1]}, {"strides": [2, 2], "pads": [0, 1, 1, 0]}, *extra]:
+            yield Probe(op, IMAGE, weight(4, 4, 3, 3), weight(4), kernel_shape=[3, 3], **attrs)
+        for shape, group in [((4, 2, 3, 3), 2), ((4, 1, 3, 3), 4), ((8, 1, 3, 3) if op == "Conv" else (4, 2, 3, 3), 4)]:
+            yield Probe(op, IMAGE, weight(*shape), kernel_shape=[3, 3], group=group)
+        yield from (Probe(op, x, weight(4, 4, 3, 3), kernel_shape=[3, 3]) for x in (IMAGE, BATCH))
+        yield Probe(op, IMAGE, normal(4, 4, 3, 3), kernel_shape=[3, 3])
+        yield Probe(op, IMAGE, weight(4, 4, 3, 3), normal(4), kernel_shape=[3, 3])
+        for rank in (3, 5):
+            yield Probe(op, normal(*SHAPES[rank]), weight(4, 4, *[2] * (rank - 2)), kernel_shape=[2] * (rank - 2))
+    for op, more in [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})]:
+        rounded_up = [{"ceil_mode": 1, "strides": [2, 2], "pads": [pad] * 4} for pad in (0, 1)]
+        for attrs in [*shared, *same, *rounded_up, {"strides": [2, 2], "pads": [0, 0, 1, 1]}]:
+            yield Probe(op, IMAGE - 3, kernel_shape=[3, 3], **attrs, **more)
+        yield Probe(op, normal(1, 4, 5, 5), kernel_shape=[2, 2], strides=[2, 2], pads=[1] * 4, ceil_mode=1, **more)
+        yield from (Probe(op, x, kernel_shape=[2] * (x.ndim - 2), **more) for x in (RANKS[3], RANKS[4], BATCH))
+    yield Probe("MaxPool", IMAGE, kernel_shape=[2, 2], dilations=[2, 2])
+    yield from (Probe("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2], outputs=2) for x in (IMAGE, BATCH))
+    for op in ("GlobalAveragePool", "GlobalMaxPool"):
+        yield from (Probe(op, x) for x in (X, RANKS[3], RANKS[4], BATCH))
+
+
+def normalizations() -> Iterator[Probe]:
+    for x in (X, normal(1, 4), RANKS[3], RANKS[4], BATCH):
+        for attrs in ({}, {"epsilon": 0.5}):
+            yield Probe("BatchNormalization", x, weight(4), [1, 2, 3, 4], weight(4), [0.1, 2, 1, 3], **attrs)
+            if x.ndim > 2:
+                yield Probe("InstanceNormalization", x, weight(4), [1, 2, 3, 4], **attrs)
+    yield Probe("BatchNormalization", X, *abs(normal(4, 4)))
+    yield Probe("InstanceNormalization", X, *normal(2, 4))
+    for x, axis in [
+        (RANKS[3], -1),
+        (RANKS[3], 2),
+        (X, -1),
+        (X, 3),
+        (X, 2),
+        (X, 1),
+        (MATRIX, 1),
+        (RANKS[2], -1),
+        (VECTOR, 0),
+    ]:
+        shape = x.shape[axis:]
+        yield Probe("LayerNormalization", x, weight(*shape), fixed(normal(*shape)), axis=axis)
+    for operands in [(weight(6),), (VECTOR, VECTOR * 2)]:
+        yield Probe("LayerNormalization", RANKS[3], *operands)
+    yield Probe("LayerNormalization", RANKS[3], weight(6), weight(6), epsilon=0.5)
+    yield from (Probe("LRN", X, size=3), Probe("LRN", X, size=3, alpha=0.3, beta=0.6, bias=2.0))
+
+
+def resampling() -> Iterator[Probe]:
+    nearest = [("asymmetric", "floor"), ("align_corners", "round_prefer_ceil"), ("half_pixel", "round_prefer_floor")]
+    modes = [{"mode": "nearest", "coordinate_transformation_mode": a, "nearest_mode": b} for a, b in nearest]
+    for mode, alignment in itertools.product(
+        ("linear", "cubic"), ("half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel")
+    ):
+        modes.append({"mode": mode, "coordinate_transformation_mode": alignment, "nearest_mode": "floor"})
+    for attrs in modes:
+        for scales in ([2.0, 2], [1.5, 1.3], [0.5, 0.7]):
+            yield Probe("Resize", IMAGE, None, [1.0, 1, *scales], **attrs)
+        for sizes in ([18, 24], [13, 17], [4, 7], [1, 5]):
+            yield Probe("Resize", IMAGE, None, None, [1, 4, *sizes], **attrs)
+        yield Probe("Resize", IMAGE, None, None, A([1, 4, 13, 7]), **attrs)
+    for attrs in (modes[0], modes[3]):
+        yield from (Probe("Resize", x, None, [1.0, 1, *[2] * (x.ndim - 2)], **attrs) for x in (*RANKS[3:5], BATCH))
+        yield Probe("Resize", IMAGE, None, [1.0, 2, 2, 1], **attrs)
+        yield Probe("Resize", IMAGE, None, A([1, 1, 2, 1.5], "float32"), **attrs)
+    yield Probe("Resize", IMAGE, None, [1.0, 1, 2, 2], mode="linear")
+    for mode, padding, corners in itertools.product(("linear", "nearest"), ("zeros", "border", "reflection"), (0, 1)):
+        yield Probe("GridSample", IMAGE, normal(1, 3, 5, 2) / 2, mode=mode, padding_mode=padding, align_corners=corners)
+    yield from (Probe("GridSample", IMAGE, weight(1, 3, 5, 2)), Probe("GridSample", BATCH, normal(2, 3, 5, 2) / 2))
+    rois = A([[0, 0, 8, 6], [2.5, 1.2, 2.9, 7], [-3, -2, 15, 12]], "float32")
+    for ratio, alignment in itertools.product((0, 2), ("half_pixel", "output_half_pixel")):
+        attrs = {"output_height": 2, "output_width": 3, "spatial_scale": 0.5, "sampling_ratio": ratio}
+        yield Probe("RoiAlign", BATCH, rois, A([0, 1, 1]), coordinate_transformation_mode=alignment, **attrs)
+    yield from (Probe("DepthToSpace", normal(1, 8, 3, 5), blocksize=2, mode=mode) for mode in ("CRD", "DCR"))
+    yield Probe("SpaceToDepth", normal(1, 3, 4, 6), blocksize=2)
+
+
+def movement() -> Iterator[Probe]:
+    for shape in ([-1, 20, 6], [0, -1], [0, 0, -1], [1, 2, 2, 5, 6], [1, 2, 2, 5, 2, 3], [-1], [20, 6], A([1, 6, 20])):
+        yield Probe("Reshape", X, shape)
+    yield from (Probe("Reshape", X, A([1, 6, 20]), allowzero=1), Probe("Reshape", X, [1, 6, 20], allowzero=1))
+    yield from (Probe("Reshape", x, [1, -1]) for x in (SCALAR, *RANKS[1:]))
+    yield from (Probe("Reshape", normal(1), []), Probe("Reshape", SCALAR, [1]), Probe("Reshape", MATRIX, [-1]))
+    yield from (
+        Probe("Flatten", x, axis=axis) for x, axis in [(X, 1), (X, 2), (X, 0), (X, -1), (BATCH, 1), (MATRIX, 1)]
+    )
+    for shape, gone in [
+        ((1, 4, 1, 6), [2]),
+        ((1, 4, 1, 1), [2, 3]),
+        ((1, 4, 6), [0]),
+        ((1, 4, 1), [-1]),
+        ((1, 1, 6), [1]),
+        ((3, 1), [1]),
+        ((1,), [0]),
+        ((1, 6), [0]),
+    ]:
+        yield from (
+            Probe("Squeeze", normal(*shape), gone),
+            Probe("Unsqueeze", normal(*shape).squeeze(tuple(gone)), gone),
+        )
+    for perm in [(0, 2, 3, 1), (0, 2, 1), (1, 0, 2), (1, 0), (2, 0, 3, 1, 4), (0, 2, 1, 4, 3), (0, 1, 4, 2, 5, 3)]:
+        yield Probe("Transpose", normal(*SHAPES[len(perm)]), perm=perm)
+    yield Probe("Transpose", BATCH, perm=(3, 1, 0, 2))
+    for x, axis in along_axes():
+        yield Probe("Concat", x, x * 2, axis=axis)
+        if x.shape[axis] > 1:
+            yield Probe("Split", x, [1, x.shape[axis] - 1], axis=axis, outputs=2)
+            yield Probe("Slice", x, [1], [END], [axis])
+    yield from (Probe("Concat", X, fixed(Y), axis=1), Probe("Concat", fixed(VECTOR), VECTOR, axis=0))
+    yield Probe("Concat", X, X[:, :0], axis=1, varies=False)
+    yield Probe("Split", X, A([2, 4]), axis=3, outputs=2)
+    for start, end, step in [
+        (1, 4, 1),
+        (-3, -1, 1),
+        (0, END, 2),
+        (1, 5, 3),
+        (-1, -END, -1),
+        (4, 0, -2),
+        (4, 1, -1),
+        (-99, 99, 1),
+    ]:
+        yield from (Probe("Slice", x, [start], [end], [x.ndim - 1], [step]) for x in (X, MATRIX))
+    yield from (Probe("Slice", X, [1, 2], [3, 5], [1, 3], steps) for steps in (None, [1, 2]))
+    yield from (Probe("Slice", X, *bounds, [3]) for bounds in [(A([1]), A([4])), ([0], A([-2])), (A([-4]), [END])])
+    for mode in ("constant", "reflect", "edge"):
+        for pads in ([0, 0, 1, 2, 0, 0, 3, 1], [0, 1, 0, 0, 0, 2, 0, 0], A([0, 0, 1, 2, 0, 0, 3, 1])):
+            yield Probe("Pad", X, pads, mode=mode)
+        yield from (Probe("Pad", x, ([0] * (x.ndim - 1) + [2]) * 2, mode=mode) for x in RANKS[1:])
+    yield from (Probe("Pad", X, [0, 0, 1, 2] * 2, fill) for fill in (1.5, -math.inf, SCALAR))
+    yield from (Probe("Pad", X, [0, 0, -1, 2, 0, 0, 1, -2]), Probe("Pad", BATCH, [1, 0, 0, 0] * 2))
+    for x, shape in [
+        (normal(1, 4, 1, 6), [1, 4, 5, 6]),
+        (normal(1, 4, 1), [1, 1, 3]),
+        (VECTOR, [2, 3, 6]),
+        (SCALAR, [3]),
+        (normal(3, 1), [3, 4]),
+        (normal(3, 1), A([2, 1, 4])),
+        (SCALAR, A([2, 3])),
+        (weight(1, 6), A([3, 1])),
+    ]:
+        yield Probe("Expand", x, shape)
+    yield from (
+        Probe("Tile", x, n) for x, n in [(X, [1, 2, 1, 3]), (MATRIX, [2, 2]), (VECTOR, [2]), (MATRIX, A([2, 1]))]
+    )
+    yield from (Probe("Trilu", normal(1, 4, 6), k, upper=upper) for k in (None, -1, A(1)) for upper in (0, 1))
+    yield from (Probe("Shape", X), Probe("Shape", X, start=1, end=3), Probe("Size", X))
+    for name in ("float32", "int64", "int32", "bool"):
+        yield Probe("ConstantOfShape", A([2, 3]), value=Dense(BY_NAME[name], (1,), A([3], name)), varies=False)
+
+    def plus_ones(onnx, x):
+        return [x + onnx.full(x.shape, 1.5, FLOAT32)]
+
+    def plus_rows(onnx, x):
+        return [x + onnx.Expand(VECTOR, list(x.shape))]
+
+    yield from (
+        Probe("ConstantOfShape", X, build=plus_ones, varies=False),
+        Probe("Expand", X, build=plus_rows, varies=False),
+    )
+    yield from (Probe("Range", 0, A(5), 1), Probe("Range", A(7), A(-2), A(-2)), Probe("Range", A(2), 9, 3))
+    yield Probe("Range", A(0.5, "float32"), 3.1, 0.5)
+
+
+def indexing() -> Iterator[Probe]:
+    for x, axis in [
+        (X, 3),
+        (X, 1),
+        (X, -1),
+        (normal(1, 4, 6), 1),
+        (MATRIX, 0),
+        (MATRIX, 1),
+        (VECTOR, 0),
+        (RANKS[4], 2),
+    ]:
+        for indices in (1, [2, 0, 2], A([2, 0, 2, 1]), A([[2, 0], [1, 1]])):
+            yield Probe("Gather", x, indices, axis=axis)
+    for indices in (-1, [-1, 0], [[2, 0], [1, 1]], A(2), A([-1, 0]), A([2, 0], "int32")):
+        yield from (Probe("Gather", x, indices, axis=axis) for x, axis in [(X, 3), (MATRIX, 0)])
+    yield from (Probe("Gather", weight(*shape), A([[2, 0, 4]])) for shape in [(5, 6), (5,)])
+    for x, axis in [(X, 3), (X, 1), (X, -1), (MATRIX, 0), (MATRIX, 1), (VECTOR, 0)]:
+        order = np.argsort(x, axis).take([0, 1], axis)
+        for indices in (order, fixed(order), order - x.shape[axis], order.astype("int32")):
+            yield Probe("GatherElements", x, indices, axis=axis)
+            yield Probe("ScatterElements", x, indices, normal(*order.shape), axis=axis)
+    yield Probe("GatherElements", MATRIX, A([[1, 0]]), axis=1)
+    for places in ([[2], [0]], [[2, 1], [0, 5]], [[-1, 1], [0, -2]], [[[2], [0]]], [1, 2]):
+        updates = normal(*A(places).shape[:-1], *MATRIX.shape[A(places).shape[-1] :])
+        for indices in (A(places), places):
+            yield from (Probe("GatherND", MATRIX, indices), Probe("ScatterND", MATRIX, indices, updates))
+    yield from (Probe("GatherND", BATCH, A([[1], [3]]), batch_dims=1), Probe("GatherND", BATCH, A([[1, 2], [0, 3]])))
+    yield from (
+        Probe("ScatterND", MATRIX, [[1]], weight(1, 6)),
+        Probe("ScatterND", weight(3, 6), A([[1]]), normal(1, 6)),
+    )
+    for reduction in ("add", "mul"):
+        yield Probe("ScatterND", MATRIX, A([[1], [1], [0]]), MATRIX * 2, reduction=reduction)
+        yield Probe("ScatterElements", MATRIX, integers(0, 2, 3, 6), MATRIX * 2, reduction=reduction)
+    yield from (Probe("OneHot", integers(low, 5, 1, 4), 5, [0.0, 1.0]) for low in (0, -5))
+    yield from (Probe("Compress", x, A([True, False, True]), axis=0) for x in (MATRIX, normal(3)))
+
+
+def quantization() -> Iterator[Probe]:
+    def product(onnx, x, *quantized):
+        return [x @ onnx.DequantizeLinear(*quantized)]
+
+    for name, zero in [("int8", 0), ("uint8", 128)]:
+        zeros, levels = fixed(np.full(4, zero, name)), (integers(-127, 127, 4, 4) + zero).astype(name)
+        for scale, point in [(0.25, fixed(A(zero, name))), ([0.25, 0.5, 0.1, 2], zeros)]:
+            yield Probe("QuantizeLinear", (X * 80).round() / 8, scale, point, varies=False)
+            yield Probe("DequantizeLinear", levels, scale, point, varies=False)
+            yield Probe("DequantizeLinear", normal(1, 4), fixed(levels), scale, point, varies=False, build=product)
+
+
+def recurrent() -> Iterator[Probe]:
+    for (op, gates), sides in itertools.product([("LSTM", 4), ("GRU", 3), ("RNN", 1)], (1, 2)):
+        attrs = {"hidden_size": 3, "direction": "bidirectional" if sides == 2 else "forward"}
+        attrs |= {"LSTM": {}, "GRU": {"linear_before_reset": 1}, "RNN": {"activations": ["Tanh"] * sides}}[op]
+        weights = weight(sides, 3 * gates, 4), weight(sides, 3 * gates, 3), weight(sides, 6 * gates)
+        count = 2 if op == "LSTM" else 1
+        states = [normal(sides, 2, 3, seed=seed) for seed in range(count)]
+        for rest in ([], [None, *states], [A([5, 2], "int32")], [A([3, 5], "int32"), *states]):
+            yield Probe(op, normal(5, 2, 4), *weights, *rest, outputs=1 + count, **attrs)
+        yield from (Probe(op, normal(5, batch, 4), *weights, **attrs) for batch in (1, 2))
+        if op == "RNN":
+            yield Probe(op, normal(5, 2, 4), *weights, **attrs | {"activations": ["Relu"] * sides})
+
+
+def detection() -> Iterator[Probe]:
+    for groups, classes in [(1, 1), (3, 1), (1, 3)]:
+        corner = abs(normal(groups, 12, 2))
+        boxes, scores = np.concatenate([corner, corner + 3], 2), abs(normal(groups, classes, 12))
+        for most, least in [([5], [0.5]), (A([12]), [0.5]), ([12], [-1.0])]:
+            yield Probe(
+                "NonMaxSuppression", boxes, scores, most, [0.4], least, varies=False, unfounded=["meets_threshold"]
+            )
+    half_overlapping = A([[[0, 0, 2, 2], [0, 0, 2, 4]]], "float32")
+    yield Probe("NonMaxSuppression", half_overlapping, A([[[2, 1]]], "float32"), [5], [0.5], [0.5], varies=False)
+
+
+def control_flow() -> Iterator[Probe]:
+    def branches(onnx, flag, x):
+        return onnx.if_(flag, lambda: [x * 2], lambda: [x + 1])
+
+    def uneven_branches(onnx, flag, x):
+        return onnx.if_(flag, lambda: [onnx.slice(x, 0, 1)], lambda: [x])
+
+    def nested_branches(onnx, flag, x):
+        return onnx.if_(flag, lambda: branches(onnx, onnx.ReduceSum(x, keepdims=0) > 0, x), lambda: [x - 1])
+
+    def counted(onnx, n, x):
+        return onnx.loop(lambda i, y: Trip([y * 0.5 + onnx.cast(i, FLOAT32) + x]), [x], trips=n)
+
+    def while_less(onnx, n, x):
+        def step(_, i, a, b):
+            return Trip([i + 1, b, a + 1], i + 1 < n)
+
+        return onnx.loop(step, [onnx.constant(0), x, x * 2], condition=n > 0)
+
+    def scanning(onnx, n, x):
+        return onnx.loop(lambda i, y: Trip([y + 1], scanned=[y * 2]), [x], trips=n + 1)
+
+    def growing(onnx, n, x):
+        return onnx.loop(lambda i, y: Trip([onnx.Concat(y, x, axis=0)]), [x], trips=n)
+
+    def nested_loops(onnx, n, x):
+        return onnx.loop(lambda i, y: Trip(branches(onnx, i > 0, counted(onnx, i, y)[0] + 1)), [x], trips=n)
+
+    for build in (branches, uneven_branches, nested_branches):
+        yield Probe("If", A(True), MATRIX, build=build, again=[A(False), MATRIX], varies=False)
+
+    def copied(build):
+        return functools.wraps(build)(lambda onnx, *inputs: [onnx.Identity(y) for y in build(onnx, *inputs)])
+
+    for build in (*map(copied, (counted, while_less, scanning, growing, nested_loops)), counted):
+        yield Probe("Loop", A(3), MATRIX, build=build, again=[A(0), MATRIX], varies=False)
+
+
+FAMILIES = (
+    unary,
+    casts,
+    binary,
+    reductions,
+    products,
+    windows,
+    normalizations,
+    resampling,
+    movement,
+    indexing,
+    quantization,
+    recurrent,
+    detection,
+    control_flow,
+)

@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+"""Save the samples of the consistency matrix as cases, with Paddle's outputs, so that Paddle runs only once.
+
+Each row gives its first element type. Every other sample has dynamic shapes. Inputs are made finite and not empty,
+since that is what the runtimes other than ONNX Runtime are held to.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import multiprocessing
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "test"))
+
+from consistency.harness import trace
+from consistency.table import Sample, rows
+from support import run_paddle
+
+ORDINARY = 1.5
+
+
+def ordinary(array: np.ndarray) -> np.ndarray:
+    if array.size == 0:
+        return np.ones([size or 2 for size in array.shape], array.dtype)
+    return np.where(np.isfinite(array), array, ORDINARY).astype(array.dtype) if array.dtype.kind == "f" else array
+
+
+def record(sample: Sample, dynamic: bool, folder: Path) -> None:
+    sample.inputs = list(map(ordinary, sample.inputs))
+    try:
+        feed = trace(sample, dynamic, folder)
+        outputs = sample.reference(*sample.inputs) if sample.reference else run_paddle(folder, feed)
+    except Exception:  # Paddle raises many kinds, on a sample that made sense only while it was empty.
+        return
+    if not feed:
+        return
+    arrays = {f"in:{name}": array for name, array in feed.items()}
+    np.savez(folder / "sample0.npz", **arrays, **{f"out:{index}": array for index, array in enumerate(outputs)})
+    (folder / "case.json").write_text(json.dumps({"compare": "shape" if sample.compare == "shape" else "close"}))
+
+
+def record_the_rest(folder: Path) -> None:
+    for name, row in rows().items():
+        dtype = row.dtypes[0]
+        for number, sample in enumerate(row.samples(dtype)):
+            case, dynamic = folder / f"{name}-{number}", bool(sample.dynamic) and number % 2 == 1
+            is_exempt = any(exemption.covers(sample, dtype, 17, dynamic) for exemption in row.exceptions)
+            if not (case.exists() or is_exempt or callable(sample.compare)):
+                case.mkdir(parents=True)
+                record(sample, dynamic, case)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    while True:  # If Paddle crashes, the case's folder stays without a sample, and the next process skips it.
+        child = multiprocessing.get_context("fork").Process(target=record_the_rest, args=(folder,))
+        child.start()
+        child.join()
+        if child.exitcode >= 0:
+            return child.exitcode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
