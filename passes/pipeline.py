@@ -24,6 +24,8 @@ from p2o.passes.precision.subnormals import FlushSubnormals
 from p2o.passes.prepare.driver import PreparePaddle
 from p2o.passes.prepare.state import StateIo
 from p2o.passes.rewriting.extensions import passes_on
+from p2o.passes.structure.calls import InlineCalls
+from p2o.passes.structure.onnx_mlir_ops import ExpandOnnxMlirOps
 from p2o.passes.targets import SetTarget
 
 
@@ -36,7 +38,7 @@ class PaddleToOnnxPipeline(Options, ModulePass):
     def passes(self) -> list[ModulePass]:
         """Raises `UsageError` if an option is wrong whatever the model."""
         legalize = LegalizeOnnx(self.opset, self.avoid_ops)
-        passes = [*self.settings(), *self.cuts()]
+        passes = [InlineCalls(), ExpandOnnxMlirOps(), *self.settings(), *self.cuts()]
         if on_paddle := passes_on("paddle"):
             passes += [PreparePaddle(), *on_paddle]
         passes += [ConvertPaddleToOnnx(), UpgradeOnnx(), *passes_on("onnx"), *self._processing()]

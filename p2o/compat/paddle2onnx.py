@@ -62,7 +62,7 @@ def dygraph2onnx(
         layer,
         input_spec=input_spec,
         output_spec=output_spec,
-        **({"save_options": saving} if saving else {}),
+        save_options=saving,
     )
     renamed = {_OTHER_NAMES.get(name, name): value for name, value in settings.items() if name not in _FOR_SAVING}
     return _run(convert, save_file, opset_version, **renamed)

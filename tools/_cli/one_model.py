@@ -32,9 +32,10 @@ class Job:
     def run(self, progress: Progress = lambda stage, done, total: None) -> p2o.Conversion:
         refuse_to_overwrite(self.output, self.verify_inputs.values())
         if self.verify:
+            from p2o.passes.options import Options
             from p2o.verify import require_engines
 
-            require_engines()
+            require_engines(self.model, Options.parse(target=self.options.get("target")), self.engine)
         is_checked = self.verify or (self.run_checker and not is_stream(self.output))
         check = self._check if is_checked else None
         done = p2o.convert(self.model, self.output, progress=progress, check=check, **self.options)
@@ -49,11 +50,9 @@ class Job:
             check(draft, shown_as=self.output)
         if not self.verify:
             return True
-        from p2o.runtime.inputs import load_array
         from p2o.verify import verify_conversion
 
-        inputs = {name: load_array(file) for name, file in self.verify_inputs.items()}
-        return verify_conversion(self.model, draft, pipeline, inputs or None, params=self.options.get("params"))
+        return verify_conversion(saved, draft, pipeline, self.verify_inputs, engine=self.engine, shown_as=self.output)
 
 
 def summary(done: p2o.Conversion, output: str) -> str:

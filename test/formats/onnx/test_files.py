@@ -40,7 +40,7 @@ def test_large_weights_are_references(tmp_path, location):
     )
     result = round_trip(None, tmp_path)
     text = (tmp_path / "model.mlir").read_text()
-    assert f'#weights.stored<"{location}"' in text and "dense<[20, 30]>" in text
+    assert f', "{location}", "sha256:' in text and "dense<[20, 30]>" in text
     np.testing.assert_array_equal(run(result, x=WEIGHT)[0], 2 * WEIGHT.reshape(20, 30))
 
 
