@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from p2o._api import Conversion, convert
+from p2o._live_check import compare_with_layer
 from p2o.support.diagnostics import P2OError, StrPath, collected_warnings, warn
 from p2o.support.extras import require
+
+_PRUNING = {"output_spec", "input_names_after_prune"}
+"""With these, the saved model is meant to be only a part of the live one."""
 
 
 def export(
@@ -19,11 +23,16 @@ def export(
     input_spec: Sequence[Any] | None = None,
     *,
     output_spec: Sequence[Any] | None = None,
+    save_options: Mapping[str, Any] = {},
+    verify: bool = True,
+    example_inputs: Mapping[str, Any] = {},
     **options: Any,
 ) -> Conversion:
-    """Converts a layer or function as it runs in evaluation mode. The specs are those of `paddle.jit.save`.
+    """Converts a layer or function as it runs in evaluation mode. The specs and `save_options` are `paddle.jit.save`'s.
 
-    The other options are those of `convert`. If Paddle can't save the layer, its own exception comes through.
+    With `verify`, a saved model that gives other results than the live one is refused. They are compared on
+    `example_inputs`, and the inputs that it lacks are seeded. The other options are those of `convert`.
+    If Paddle can't save the layer, its own exception comes through.
     """
     require("paddle", purpose="exporting a layer")
     import paddle
@@ -31,10 +40,15 @@ def export(
     name, is_layer = getattr(layer, "__name__", type(layer).__name__), isinstance(layer, paddle.nn.Layer)
     if not is_layer and not isinstance(layer, paddle.jit.dy2static.program_translator.StaticFunction):
         layer = paddle.jit.to_static(layer, input_spec=input_spec, full_graph=True)
+    save_options = {**save_options, **({"output_spec": output_spec} if output_spec else {})}
     with tempfile.TemporaryDirectory(prefix="p2o-", ignore_cleanup_errors=True) as folder:
         prefix = os.path.join(folder, "inference")
         with _evaluating(layer.sublayers(include_self=True) if is_layer else []):
-            paddle.jit.save(layer, prefix, input_spec, **({"output_spec": output_spec} if output_spec else {}))
+            paddle.jit.save(layer, prefix, input_spec, **save_options)
+            if verify and not save_options.keys() & _PRUNING:
+                with _calling(f"{prefix}.json", name):
+                    specs = input_spec or getattr(layer.forward if is_layer else layer, "_input_spec", None)
+                    compare_with_layer(layer, specs, folder, example_inputs)
         with _calling(f"{prefix}.json", name):
             return convert(folder, output, **options)
 

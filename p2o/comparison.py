@@ -64,7 +64,7 @@ class Difference(NamedTuple):
 
     def __str__(self) -> str:
         if self.got != self.want:
-            return f"{self.got}, but Paddle gives {self.want}"
+            return f"{self.got}, but should be {self.want}"
         errors = f"{self.got}, largest error {self.largest:.3g}, mean {self.mean:.3g}"
         return f"{errors}, {self.wrong} of {self.size} values differ" if self.wrong else errors
 

@@ -8,17 +8,18 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from p2o import __version__
 from p2o.passes.plugin_loader import load_plugins
 from p2o.regress import DiffOptions, diff, inventory, read_manifest, render_page
 from p2o.support.output_files import output_file, refuse_to_overwrite
+from p2o.support.version import describe_version
+from p2o.tools._cli import conversion_flags
 from p2o.tools._cli.arguments import natural, positive, tolerance
 from p2o.tools._cli.command import command
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="p2o-regress", description=__doc__)
-    parser.add_argument("--version", action="version", version=f"p2o {__version__}")
+    parser.add_argument("--version", action="version", version=describe_version())
     parser.set_defaults(html_out=None)
     shared = argparse.ArgumentParser(add_help=False)
     shared.add_argument("--manifest", required=True, metavar="FILE")
@@ -31,16 +32,17 @@ def _parser() -> argparse.ArgumentParser:
     comparing.set_defaults(**DiffOptions(plugins=[])._asdict())
     add = comparing.add_argument
     add("--html-out", metavar="FILE", help="write the report as one self-contained page")
-    add("--opsets", nargs="+", type=int, metavar="N", help="default: each model's default_opsets")
+    add("--opsets", "--opset", nargs="+", type=int, metavar="N", help="default: each model's default_opsets")
     add("--rtol", type=tolerance, help="default: %(default)s; a model's diff_tolerance wins")
     add("--atol", type=tolerance, help="default: %(default)s; a model's diff_tolerance wins")
     add("--seed", type=natural, metavar="N", help="default: %(default)s")
     add("--keep-onnx", action="store_true", help="keep the converted files; the report has their paths")
     add("--paddle-device", choices=("cpu", "gpu"))
-    add("--engine", choices=("onnxruntime", "openvino", "reference"), help="what runs the converted models")
+    add("--engine", metavar="NAME", help="what runs the converted models (default: the target's)")
     add("--onnx-provider", "--device", dest="device", metavar="NAME", help="a provider, or a device such as cuda:1")
     add("--jobs", "-j", type=positive, metavar="N", help="how many models to check at once")
-    add("--timeout", type=positive, metavar="SECONDS", help="for each run of Paddle (default: %(default)g)")
+    add("--timeout", type=positive, metavar="SECONDS", help="for each run of an engine (default: %(default)g)")
+    conversion_flags.add_flags(comparing, without=["opset"])
     return parser
 
 
@@ -56,6 +58,7 @@ def main(argv: Sequence[str]) -> int:
             report = inventory(manifest, lambda _: bar.update())
         failed = report["summary"]["unreadable_models"]
     else:
+        args.conversion = conversion_flags.given_options(vars(args))
         options = DiffOptions(*(getattr(args, name) for name in DiffOptions._fields))
         total = sum(len(options.opsets_of(entry)) for entry in manifest.entries)
         with tqdm(total=total, unit="check", disable=None, leave=False) as bar:

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import math
 import pickle
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from p2o.comparison import Difference, Tolerance
+from p2o.comparison import HALF_PRECISION, Difference, Tolerance
 from p2o.dialects.context import make_context
 from p2o.dialects.core.dtypes import Array
-from p2o.dialects.onnx.schema import DEFAULT_OPSET
 from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.passes.plugin_loader import using_plugins
 from p2o.regress.manifest import Entry
-from p2o.runtime.engines import Engine
 from p2o.runtime.inputs import DEFAULT_SEED, Feed, load_arrays
-from p2o.runtime.paddle_program import PaddleProgram
+from p2o.runtime.originals import load_reference
 from p2o.runtime.signatures import input_specs
 from p2o.support.diagnostics import P2OError, collected_warnings, reporting_on
-from p2o.support.worker import DEFAULT_TIMEOUT, WorkerError, shared_worker, summarize
-from p2o.verify.outcome import Outcome, judge, reference_for
-from p2o.verify.probe import Bench, Probe
+from p2o.support.worker import DEFAULT_TIMEOUT, WorkerError, summarize
+from p2o.verify.bench import Bench
+from p2o.verify.conversion import engine_for
+from p2o.verify.interface import Interface, for_parts, original_outputs
+from p2o.verify.outcome import Outcome, judge
+from p2o.verify.probe import Probe
+from p2o.verify.subject import Subject, place_of
 
 Report = dict[str, Any]
 
@@ -36,15 +38,22 @@ class DiffOptions(NamedTuple):
     seed: int = DEFAULT_SEED
     keep_onnx: bool = False
     paddle_device: str = "cpu"
-    engine: str = "onnxruntime"
+    engine: str | None = None
+    """By default, the target's."""
     device: str = "cpu"
     jobs: int = 1
     timeout: float = DEFAULT_TIMEOUT
     plugins: Sequence[str] = ()
+    conversion: Mapping[str, Any] = {}
+    """The other options of `p2o.convert`."""
 
-    def bench(self, opset: int = DEFAULT_OPSET) -> Bench:
-        engine = Engine(self.engine, device=self.device, threads=1 if self.jobs > 1 else None)
-        return Bench(PaddleToOnnxPipeline(opset=opset), engine, shared_worker(self.timeout), self.paddle_device)
+    def pipeline(self, opset: int | None = None) -> PaddleToOnnxPipeline:
+        return PaddleToOnnxPipeline.parse(**self.conversion, opset=opset)
+
+    def bench(self, opset: int | None = None) -> Bench:
+        pipeline, threads = self.pipeline(opset), 1 if self.jobs > 1 else None
+        engine = engine_for(pipeline, self.engine).configure(device=self.device, threads=threads, timeout=self.timeout)
+        return Bench(for_parts(pipeline), engine, HALF_PRECISION if pipeline.fp16 else Tolerance())
 
     def opsets_of(self, entry: Entry) -> list[int]:
         return list(dict.fromkeys(self.opsets or entry.opsets))
@@ -64,40 +73,48 @@ def check(entry: Entry, opset: int, options: DiffOptions, file: Path) -> Report:
 
 
 def _check(entry: Entry, opset: int, options: DiffOptions, file: Path) -> Report:
-    program, bench = PaddleProgram.load(entry.model_dir), options.bench(opset)
-    module = program.module.clone()
-    with reporting_on(program.path):
-        bench.pipeline.apply(make_context(), module)
+    reference = load_reference(entry.model_dir, device=options.paddle_device, timeout=options.timeout)
+    pipeline, bench, module = options.pipeline(opset), options.bench(opset), reference.module.clone()
+    with reporting_on(reference.path):
+        pipeline.apply(make_context(), module)
+        if (outputs := original_outputs(reference.module, pipeline)) is None:
+            raise P2OError("Paddle has no values by the names in --outputs; list them with p2o-run --list-tensors")
     write_onnx(module, file)
-    feed = entry.feed(input_specs(program.function), options.seed)
+    subject, interface = Subject(reference, outputs), Interface(file, bench, reference.module, pipeline)
+    feed = entry.feed(input_specs(subject.function), options.seed)
+    feed = interface.pixels.on_grid(feed) if interface.pixels else feed
     tolerance = Tolerance(entry.tolerance.get("rtol", options.rtol), entry.tolerance.get("atol", options.atol), False)
     seen: list[tuple[Sequence[Array], Sequence[Array]]] = []
 
     def comparison(got: Sequence[Array], want: Sequence[Array]) -> list[Difference]:
+        got, want = interface.aligned(got, want)
         seen.append((got, want))
         return entry.compare_config.compare(got, want, tolerance)
 
     if entry.semantic_baseline:
-        outcome = Outcome(comparison(bench.run_file(file, feed), _baseline(entry.semantic_baseline)))
+        outcome = Outcome(comparison(interface.run(feed), _baseline(entry.semantic_baseline)))
     else:
-        probe = Probe(program, feed, bench)
-        outcome = judge(probe, file, feed, probe.outputs, _reference(probe), comparison)
+        probe = Probe(subject, feed, bench)
+        outcome, _ = judge(probe, lambda: interface.run(feed), _their_outputs(probe), comparison)
     result = {"rtol": tolerance.rtol, "atol": tolerance.atol, "inputs": _shapes(feed), **_findings(outcome)}
     if seen:
         result["diff"] = _diff(outcome.differences, *seen[-1])
+        result["diff"]["passed"] &= not outcome.faults
     if outcome.ties:
         result["diff_before_ties"] = _diff(comparison(*seen[0]), *seen[0])
     return result
 
 
-def _reference(probe: Probe) -> list[Array]:
+def _their_outputs(probe: Probe) -> list[Array]:
     """Paddle runs a model once for all of its opsets."""
-    if (key := pickle.dumps((probe.program.path, probe.feed))) not in _last_reference:
+    if (key := pickle.dumps((probe.subject.reference.files, probe.feed))) not in _last_reference:
         _last_reference.clear()
         try:
-            _last_reference[key] = reference_for(probe, probe.outputs)
+            _last_reference[key] = probe.their_outputs()
         except WorkerError as error:
-            raise P2OError(f"Paddle can't run the model: {summarize(error)}", file=probe.program.path) from None
+            raise P2OError(
+                f"Paddle can't run the model: {summarize(error)}", file=probe.subject.reference.path
+            ) from None
     return _last_reference[key]
 
 
@@ -114,7 +131,10 @@ def _shapes(feed: Feed) -> dict[str, list[int]]:
 
 
 def _findings(outcome: Outcome) -> Report:
-    findings: Report = {"status": "error", "error": outcome.error} if outcome.error else {"status": "ok"}
+    error = outcome.error or (outcome.doubt and f"Paddle can't serve as the reference: {outcome.doubt}")
+    findings: Report = {"status": "error", "error": error} if error else {"status": "ok"}
+    if outcome.faults:
+        findings["inner_differences"] = [f"{place_of(fault.point.op)}, {fault.text}" for fault in outcome.faults]
     findings["ties"] = [{**tie._asdict(), "explanation": str(tie)} for tie in outcome.ties]
     if outcome.rounding:
         findings["rounding"] = outcome.rounding

@@ -9,11 +9,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.regress.checks import DiffOptions, Report, check
 from p2o.regress.manifest import Entry, Manifest
 from p2o.support import extras
-from p2o.support.worker import Worker, WorkerError
+from p2o.support.worker import Worker, WorkerError, shared_worker
 
 # Paddle gets less time than the whole check, so that the report can say that it was Paddle that hung.
 _CHECK_TIME_OVER_PADDLE_TIME = 3
@@ -21,9 +20,10 @@ _CHECK_TIME_OVER_PADDLE_TIME = 3
 
 def diff(manifest: Manifest, options: DiffOptions, progress: Callable[[Report], object] = lambda _: None) -> Report:
     """Checks run in child processes, so a model that crashes or hangs an engine stops only itself."""
-    options.bench().try_engine()
+    (bench := options.bench()).try_engine()
+    shared_worker("engine", options.timeout).close()
     for opset in options.opsets:
-        PaddleToOnnxPipeline(opset=opset).passes()
+        options.pipeline(opset).passes()
     if not all(entry.semantic_baseline for entry in manifest.entries):
         extras.require("paddle", purpose="comparing with Paddle")
     workers = [Worker(options.timeout * _CHECK_TIME_OVER_PADDLE_TIME) for _ in range(options.jobs)]
@@ -56,7 +56,7 @@ def diff(manifest: Manifest, options: DiffOptions, progress: Callable[[Report], 
         for worker in workers:
             worker.close()
     passed = all(result["status"] == "ok" and result["diff"]["passed"] for result in results)
-    settings = {"rtol": options.rtol, "atol": options.atol, "seed": options.seed, "engine": options.engine}
+    settings = {"rtol": options.rtol, "atol": options.atol, "seed": options.seed, "engine": bench.engine.name}
     return {**settings, "passed": passed, "results": results}
 
 

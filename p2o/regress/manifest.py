@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 import json
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,13 +14,16 @@ import numpy as np
 
 from p2o.dialects.core.dtypes import BY_NUMPY, Array
 from p2o.dialects.onnx.schema import DEFAULT_OPSET
+from p2o.formats.limits import HIGHEST_RANK
 from p2o.regress.detections import CompareConfig, read_compare_config
 from p2o.regress.fields import Field
-from p2o.runtime.inputs import Feed, Sizes, image_facts, spec_named
+from p2o.runtime.inputs import MOST_SEEDED_ELEMENTS, Feed, Sizes, image_facts, spec_named
 from p2o.runtime.tensors import Spec
 from p2o.support.diagnostics import Diagnostic, P2OError, StrPath, reporting_on
 
 _IMAGE_SIZES = {"det": (640, 640), "rec": (48, 320), "layout": (800, 800)}
+_OTHER_SIZE = (224, 224)
+MOST_MANIFEST_BYTES = 1 << 24
 
 
 class SampleInput(NamedTuple):
@@ -41,9 +46,11 @@ class Entry(NamedTuple):
     def feed(self, specs: Sequence[Spec], seed: int) -> Feed:
         for name in self.sample_inputs:
             spec_named(specs, name)
-        sizes = Sizes(1, *_IMAGE_SIZES.get(self.input_kind or "", (224, 224)), 1)
+        sizes = Sizes(1, *_IMAGE_SIZES.get(self.input_kind or "", _OTHER_SIZE), 1)
         samples = {spec.name: self.sample_inputs.get(spec.name, SampleInput()) for spec in specs}
         shapes = {spec.name: _shape(samples[spec.name], sizes.shape_of(spec)) for spec in specs}
+        if sum(map(math.prod, shapes.values())) > MOST_SEEDED_ELEMENTS:
+            raise P2OError(f"the inputs of '{self.name}' have more than the limit of {MOST_SEEDED_ELEMENTS:,} elements")
         rng, feed = np.random.default_rng(seed), {}
         for spec in specs:
             sample, dtype = samples[spec.name], np.dtype(samples[spec.name].dtype or spec.dtype)
@@ -95,7 +102,11 @@ def read_manifest(path: StrPath, names: Sequence[str] = ()) -> Manifest:
 
 def _load(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        with path.open("rb") as file:
+            data = file.read(MOST_MANIFEST_BYTES + 1)
+        if len(data) > MOST_MANIFEST_BYTES:
+            raise P2OError(f"it is larger than the limit of {MOST_MANIFEST_BYTES >> 20} MiB for a manifest")
+        return json.loads(data, object_pairs_hook=_without_repeats)
     except OSError as error:
         raise P2OError(f"can't be read: {error.strerror}") from None
     except json.JSONDecodeError as error:
@@ -124,11 +135,21 @@ def _entry(field: Field, folder: Path) -> Entry:
         path(field.required("model_dir")),
         field.optional("default_opsets", Field.integers, ()) or (DEFAULT_OPSET,),
         field.optional("sample_inputs", lambda f: {name: _sample(item) for name, item in f.members().items()}, {}),
-        field.optional("input_kind", Field.text, None),
+        field.optional("input_kind", _input_kind, None),
         field.optional("diff_tolerance", _tolerance, {}),
         field.optional("semantic_baseline", path, None),
         field.optional("compare_config", read_compare_config, CompareConfig()),
     )
+
+
+def _input_kind(field: Field) -> str:
+    """Other kinds, such as `cls`, are valid. So a slip in one that has a size of its own must not pass for one."""
+    kind = field.text().strip().lower()
+    meant = [known for known in _IMAGE_SIZES if kind.startswith(known) or kind.endswith(f"_{known}")]
+    meant += difflib.get_close_matches(kind, _IMAGE_SIZES, cutoff=0.65)
+    if kind not in _IMAGE_SIZES and meant:
+        field.reject(f'"{meant[0]}" for its size, or a kind unlike it for 224 x 224')
+    return kind
 
 
 def _tolerance(field: Field) -> dict[str, float]:
@@ -149,6 +170,8 @@ def _sample(field: Field) -> SampleInput:
 def _sizes(field: Field) -> tuple[int, ...]:
     if any(size < 0 for size in field.integers()):
         field.reject("a list of sizes, each 0 or more")
+    if len(field.integers()) > HIGHEST_RANK or math.prod(filter(None, field.integers())) > MOST_SEEDED_ELEMENTS:
+        field.reject(f"a shape within the limits of {HIGHEST_RANK} axes and {MOST_SEEDED_ELEMENTS:,} elements")
     return field.integers()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -10,13 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from p2o.dialects.core.dtypes import Array
-from p2o.runtime.tensors import Spec, Tensor, TensorError, Tensors, format_type
+from p2o.runtime.tensors import DeviceArray, Spec, Tensor, TensorError, Tensors, format_type
 from p2o.support.diagnostics import P2OError, StrPath
 from p2o.support.output_files import output_file
 
 Feed = dict[str, Array]
 
 DEFAULT_SEED = 20260412
+MOST_SEEDED_ELEMENTS = 1 << 28
+"""In all the inputs that are made up for one run."""
 
 
 def _load(path: StrPath) -> Array | Feed:
@@ -52,7 +55,7 @@ def save_arrays(path: StrPath, arrays: Mapping[str, Array]) -> None:
                 np.lib.format.write_array(member, array.astype(str) if array.dtype.hasobject else array)
 
 
-def describe_feed(feed: Mapping[str, Array]) -> str:
+def describe_feed(feed: Mapping[str, Array | DeviceArray]) -> str:
     return ", ".join(f"'{name}' {format_type(a.dtype, a.shape)}" for name, a in feed.items()) or "no inputs"
 
 
@@ -139,6 +142,10 @@ def seeded_feeds(
         for spec in specs:
             sizes = sizes.fitted_to(spec, given[spec.name].shape) if spec.name in given else sizes
         shapes = {s.name: given[s.name].shape if s.name in given else sizes.shape_of(s) for s in specs}
+        if sum(math.prod(filter(None, shapes[name])) for name in shapes.keys() - given.keys()) > MOST_SEEDED_ELEMENTS:
+            if seen:
+                continue
+            raise TensorError(f"seeded inputs may have {MOST_SEEDED_ELEMENTS:,} elements, and these would have more")
         if shapes not in seen:
             seen.append(shapes)
             feeds = [_draw_feed(specs, shapes, seed, given, index_limits, bounds) for bounds in _INTEGER_RANGES]

@@ -18,21 +18,27 @@ from p2o.dialects.context import make_context
 from p2o.dialects.core.dtypes import BY_CODE
 from p2o.dialects.functions import Port
 from p2o.dialects.paddle import PaddleOp
+from p2o.formats.files.discovery import SavedModel, find_model
 from p2o.formats.mlir.reader import read_mlir
+from p2o.formats.model import ModelReader
 from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.analysis import dataflow
 from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.runtime import signatures
 from p2o.runtime.engines import Engine, Session
-from p2o.runtime.onnx_sessions import ONNX_SESSIONS
-from p2o.runtime.paddle_program import PaddleProgram, PaddleSession
+from p2o.runtime.originals import paddle_session
+from p2o.runtime.sessions import ONLY_AS_SAVED, open_session
 from p2o.runtime.tensors import Spec
 from p2o.support.diagnostics import P2OError, StrPath, reporting_on
 from p2o.support.output_files import output_file
-from p2o.support.worker import Worker
 
 if TYPE_CHECKING:
     import onnx
+
+INTERFACE_OPTIONS = frozenset(
+    ["input_shapes", "outputs", "strip_nms", "rename", "fp16_io", "state_io", "preprocess", "postprocess"]
+)
+"""The options that change what a model takes or returns."""
 
 
 class Model(ABC):
@@ -76,9 +82,7 @@ class OnnxModel(Model):
         self.intermediates = {name: Spec(name) for node in graph.node for name in node.output if name}
 
     def session(self, engine: Engine, reserved: Sequence[str]) -> Session:
-        if engine.name not in ONNX_SESSIONS:
-            raise ValueError("it runs only models that Paddle saved")
-        return ONNX_SESSIONS[engine.name](engine, self.file, reserved)
+        return open_session(engine, self.file, reserved)
 
     def save(self, output: StrPath) -> None:
         import onnx
@@ -107,10 +111,10 @@ class IrModel(Model):
         module: ModuleOp,
         name: str,
         pipeline: PaddleToOnnxPipeline,
-        program: PaddleProgram | None = None,
+        saved: SavedModel | None = None,
     ) -> None:
-        self.path, self._module, self._name, self._pipeline, self._program = path, module, name, pipeline, program
-        self.files = program.files if program else [path]
+        self.path, self._module, self._name, self._pipeline, self._saved = path, module, name, pipeline, saved
+        self.files = saved.sources if saved else [path]
         self._function = functions.entry_function(module, name)
         self._values = dataflow.value_names(self._function)
         self.inputs, self.outputs = signatures.input_specs(self._function), signatures.output_specs(self._function)
@@ -132,17 +136,15 @@ class IrModel(Model):
         return self._files[key]
 
     def session(self, engine: Engine, reserved: Sequence[str]) -> Session:
-        if engine.name in ONNX_SESSIONS:
-            return ONNX_SESSIONS[engine.name](engine, self.onnx_file(reserved), ())
-        if self._program is None:
-            raise ValueError("it runs only models that Paddle saved")
-        session = PaddleSession(engine, self._program, Worker(engine.timeout), [self._values[n] for n in reserved])
-        session.prepare()
-        return session
+        if engine.name != "paddle":
+            return open_session(engine, self.onnx_file(reserved))
+        if self._saved is None:
+            raise ValueError(ONLY_AS_SAVED)
+        return paddle_session(self._saved, engine, reserved)
 
     def save(self, output: StrPath, reserved: Sequence[str] = ()) -> None:
         module = self._alone(reserved)
-        if functions.opset_of(module) is None:
+        if functions.opset_of(module) is None or self._pipeline.given():
             with reporting_on(self.path):
                 self._pipeline.apply(make_context(), module)
         write_onnx(module, output)
@@ -169,23 +171,28 @@ def load_models(
     with reporting_on(model):
         if suffix == ".onnx":
             loaded = OnnxModel(path)
-            return {entry_point or loaded.name: loaded}
+            return {entry_point or loaded.name: _converted(loaded, pipeline) if pipeline.given() else loaded}
+        keeps_interface = INTERFACE_OPTIONS.isdisjoint(pipeline.given())
         if suffix != ".mlir" and model != "-":
-            program = PaddleProgram.load(model, params)
-            name = functions.DEFAULT_ENTRY_POINT
-            return {entry_point or name: IrModel(program.path, program.module, name, pipeline, program)}
+            saved, name = find_model(model, params), functions.DEFAULT_ENTRY_POINT
+            source = IrModel(saved.program.name, ModelReader(saved).module(), name, pipeline, saved)
+            return {entry_point or name: source if keeps_interface else _ExportedModel(source)}
         module = read_mlir(model)
         names = [entry_point] if entry_point else functions.entry_points(module) or [functions.DEFAULT_ENTRY_POINT]
-        return {name: _from_ir(IrModel(model, module, name, pipeline), module) for name in names}
+        is_paddle = keeps_interface and any(isinstance(op, PaddleOp) for op in module.walk())
+        sources = {name: IrModel(model, module, name, pipeline) for name in names}
+        return {name: source if is_paddle else _ExportedModel(source) for name, source in sources.items()}
 
 
 class _ExportedModel(OnnxModel):
-    """A function of onnx ops. Its intermediate values have the names that the ONNX file gives them."""
+    """A model that is converted at once. Its values have the names that the ONNX file gives them."""
 
     def __init__(self, source: IrModel) -> None:
         super().__init__(source.onnx_file(), source.path)
-        self._source = source  # The file lasts as long as this does.
+        self.files, self._source = source.files, source  # The file lasts as long as the source does.
 
 
-def _from_ir(model: IrModel, module: ModuleOp) -> Model:
-    return model if any(isinstance(op, PaddleOp) for op in module.walk()) else _ExportedModel(model)
+def _converted(model: OnnxModel, pipeline: PaddleToOnnxPipeline) -> Model:
+    from p2o.formats.onnx.reader import import_onnx
+
+    return _ExportedModel(IrModel(model.path, import_onnx(model.path).module, functions.DEFAULT_ENTRY_POINT, pipeline))

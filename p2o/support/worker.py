@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import faulthandler
-import functools
 import os
 import pickle
+import re
+import select
 import shutil
 import signal
 import subprocess
@@ -14,16 +15,21 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, Any, Self, TypeVar
 
-from p2o.support.diagnostics import P2OError
+from p2o.support.diagnostics import P2OError, UsageError
 
 DEFAULT_TIMEOUT = 600.0
+MEMORY_VARIABLE = "P2O_MEMORY_LIMIT"
+"""The environment variable for how many GiB a child may allocate."""
+_SHARE_OF_MEMORY = 0.75
+_OUT_OF_MEMORY = re.compile(r"bad_alloc|[Ff]ail(ed)? to alloc|ResourceExhausted|Unable to allocate|^MemoryError")
 _LONGEST_MESSAGE = 600
 _HUNG = "did not finish within"
-_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from p2o.support.worker import serve; serve()"
+_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from p2o.support.worker import serve; serve({}, {})"
+_IS_LINUX = sys.platform == "linux"
 
 T = TypeVar("T")
 
@@ -51,8 +57,9 @@ def summarize(error: BaseException) -> str:
 class Worker:
     """Runs calls one at a time. The process starts on first use, and again after it has died."""
 
-    def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
-        self.timeout = timeout
+    def __init__(self, timeout: float = DEFAULT_TIMEOUT, *, shows_log: bool = False) -> None:
+        """With `shows_log`, what the child prints goes to this process's standard error."""
+        self.timeout, self._shows_log = timeout, shows_log
         self._lock = threading.Lock()
         self._child: _Child | None = None
 
@@ -67,10 +74,18 @@ class Worker:
             self._child = None
             child.stop()
 
+    @contextmanager
+    def limited_to(self, timeout: float) -> Iterator[None]:
+        usual, self.timeout = self.timeout, min(timeout, self.timeout)
+        try:
+            yield
+        finally:
+            self.timeout = usual
+
     def call(self, function: Callable[..., T], *args: Any) -> T:
         """`function` must be defined at the top of a module, for the child to import it."""
         with self._lock:
-            child = self._child = self._child or _Child()
+            child = self._child = self._child or _Child(self._shows_log)
             start = time.monotonic()
             try:
                 failure, result = child.exchange((function, args, self.timeout))
@@ -81,29 +96,50 @@ class Worker:
             except BaseException:  # An answer that is left unread would be taken for the next one.
                 self.close()
                 raise
+        if failure and child.memory and _OUT_OF_MEMORY.search(failure.removeprefix("failed: ")):
+            self.close()
+            failure = f"ran out of memory at {child.memory / 2**30:.3g} GiB; to allow more, set {MEMORY_VARIABLE}"
         if failure:
             raise WorkerError(failure)
         return result  # type: ignore[no-any-return]
 
 
-@functools.cache
-def shared_worker(timeout: float = DEFAULT_TIMEOUT) -> Worker:
-    """One that lasts as long as this process, because Paddle is slow to start."""
-    return Worker(timeout)
+_of_this_thread = threading.local()
+
+
+def shared_worker(role: str, timeout: float = DEFAULT_TIMEOUT) -> Worker:
+    """One that lasts as long as this thread, because engines are slow to start."""
+    worker: Worker = vars(_of_this_thread).setdefault(f"{role} {timeout}", Worker(timeout))
+    return worker
+
+
+def _memory_limit() -> int:
+    """In bytes. It is 0 where the system enforces none."""
+    if not _IS_LINUX:
+        return 0
+    if (text := os.environ.get(MEMORY_VARIABLE)) is None:
+        return int(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * _SHARE_OF_MEMORY)
+    if not re.fullmatch(r"\d{1,6}(\.\d+)?", text.strip()) or not float(text):
+        raise UsageError(f"{MEMORY_VARIABLE} should be a number of GiB, such as 8, not '{text}'")
+    return int(float(text) * 2**30)
 
 
 class _Child:
-    def __init__(self) -> None:
+    def __init__(self, shows_log: bool) -> None:
+        self.memory = _memory_limit()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (`stop` closes it)
         folder = tempfile.mkdtemp(prefix="p2o-")  # A child that is killed can't remove its own temporary files.
+        lifeline, our_end = os.pipe()
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _BOOTSTRAP, *sys.path],
+            [sys.executable, "-c", _BOOTSTRAP.format(self.memory, lifeline), *sys.path],
+            pass_fds=[lifeline] if _IS_LINUX else [],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=self._log,
+            stderr=None if shows_log else self._log,
             env={"GLOG_minloglevel": "2", **os.environ, "TMPDIR": folder},
         )
-        self.stop = weakref.finalize(self, _stop, self._process, self._log, folder)
+        os.close(lifeline)
+        self.stop = weakref.finalize(self, _stop, self._process, self._log, folder, our_end)
 
     def exchange(self, request: object) -> Any:
         assert self._process.stdin and self._process.stdout
@@ -120,22 +156,26 @@ class _Child:
         return f"crashed (exit status {status}) {last_words[:_LONGEST_MESSAGE]}".rstrip()
 
 
-def _stop(process: subprocess.Popen[bytes], log: IO[bytes], folder: str) -> None:
+def _stop(process: subprocess.Popen[bytes], log: IO[bytes], folder: str, lifeline: int) -> None:
     process.kill()
+    os.close(lifeline)
     with suppress(OSError), process, log:
         pass  # Leaving the block closes the pipes and waits.
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def serve() -> None:
+def serve(memory: int, lifeline: int) -> None:
     """The child's loop."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must stay out of the answers.
+    if _IS_LINUX:
+        _limit_memory(memory)
+        _end_with_the_parent(lifeline)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, args, timeout = pickle.load(sys.stdin.buffer)
         # This watchdog needs neither the interpreter's lock nor a parent that is still alive.
-        faulthandler.dump_traceback_later(timeout, exit=True)
+        faulthandler.dump_traceback_later(min(timeout, threading.TIMEOUT_MAX / 2), exit=True)
         answer: tuple[str | None, object]
         try:
             answer = None, function(*args)
@@ -146,3 +186,21 @@ def serve() -> None:
         answers.flush()
         del answer, args
     os._exit(0)
+
+
+def _limit_memory(limit: int) -> None:
+    """This counts what is allocated, and not the address space that GPU drivers reserve."""
+    import resource
+
+    hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    resource.setrlimit(resource.RLIMIT_DATA, (limit if hard == resource.RLIM_INFINITY else min(limit, hard), hard))
+
+
+def _end_with_the_parent(lifeline: int) -> None:
+    """When the parent's end of this pipe closes, Linux sends SIGIO, which stops even native code that hangs."""
+    import fcntl
+
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    if select.select([lifeline], [], [], 0)[0]:  # It has closed already.
+        os._exit(1)

@@ -1,4 +1,4 @@
-"""Ops at which two correct implementations may part ways: ties, thresholds and random numbers."""
+"""Lets the original go on with the converted model's choices, and checks that each of them was a right one."""
 
 from __future__ import annotations
 
@@ -7,148 +7,145 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from p2o.comparison import Tolerance, compare
-from p2o.dialects.core.attributes import to_python
 from p2o.dialects.core.dtypes import Array
 from p2o.dialects.core.locations import origin
-from p2o.dialects.core.types import type_info
-from p2o.passes.analysis.dataflow import free_values, is_constant, kind_of, shown_results
+from p2o.passes.analysis.dataflow import kind_of
+from p2o.runtime.op_kinds import SORTS, SUPPRESSIONS, attribute, is_random, makes_a_choice
+from p2o.runtime.reference import Point
 from p2o.support.diagnostics import P2OError
-from p2o.verify.probe import Probe, Values
+from p2o.support.worker import WorkerError
+from p2o.verify.complaints import Complaint, complaints, first_complaint, picked, spread
+from p2o.verify.probe import Probe, Seen
+from p2o.verify.randomness import check_draws
+from p2o.verify.subject import Part
 
-_RANDOM = {
-    *("bernoulli", "binomial", "dirichlet", "empty", "empty_like", "exponential", "gaussian", "gaussian_inplace"),
-    *("gumbel_softmax", "multinomial", "poisson", "randint", "random", "randperm", "shuffle_batch", "standard_gamma"),
-    *("top_p_sampling", "truncated_gaussian_random", "uniform", "uniform_inplace", "uniform_random_batch_size_like"),
-}
-_RANDOM_IN_TRAINING = {"dropout", "fused_dropout_add", "rrelu"}
-_SUPPRESSIONS = {"multiclass_nms3", "matrix_nms"}
-_STEPS = {
-    *("ceil", "floor", "floor_divide", "heaviside", "remainder", "rint", "round", "sign", "trunc"),
-    *("generate_proposals", "hardshrink", "thresholded_relu", "yolo_box"),
-}
-_BLIND_TO_VALUES = {"full_like", "full_with_tensor", "is_empty", "numel", "scale", "shape", "shape64"}
 _MOST_ROWS_TO_PAIR = 5000
+_MOST_RUNS_TO_EXAMINE = 16
 
 
 class Tie(NamedTuple):
     op: str
     layer: str | None
     kind: str
-    """`tie`, `near-tie` or `random`."""
+    """`tie`, `near-tie`, `random`, or `unchecked` for a random op whose distribution couldn't be compared."""
 
     def __str__(self) -> str:
         return f"{self.op}{f' at {self.layer}' if self.layer else ''}: {_EXPLANATIONS[self.kind]}"
 
 
 _EXPLANATIONS = {
-    "tie": "some values are equal, and Paddle leaves their order open",
-    "near-tie": "a near-tie, where rounding in the operands decides; on Paddle's operands it gives Paddle's result",
-    "random": "it is random, so Paddle is a reference only for its shape and dtype",
+    "tie": "some values are equal, and their order is left open",
+    "near-tie": "a near-tie, where rounding in the operands decides; on the same operands the results are the same",
+    "random": "it is random, and draws from the same distribution",
+    "unchecked": "it is random, and only its operands, shape and dtype could be compared",
 }
 
 
-def _is_random(op: Operation) -> bool:
-    return any(
-        kind_of(inner) in _RANDOM or (kind_of(inner) in _RANDOM_IN_TRAINING and not _attribute(inner, "is_test"))
-        for inner in op.walk()
-    )
+class Choices(NamedTuple):
+    probe: Probe
+    """In it, the original makes the converted model's choices."""
+    ties: Sequence[Tie] = ()
+    faults: Sequence[Complaint] = ()
+    """The operands and results of choices that differ with no excuse. They may not show in the outputs any more."""
 
 
-def _attribute(op: Operation, name: str) -> object:
-    return to_python(op.properties[name]) if name in op.properties else None
+def follow_choices(probe: Probe) -> Choices:
+    subject = probe.subject
+    parts = {op: subject.isolate(op) for op in subject.walk() if makes_a_choice(op) and subject.shown(op)}
+    random = {op: part for op, part in parts.items() if is_random(op)}
+    # A wrong choice can stop the original. Without the random ones, though, nothing after them can be compared.
+    for chosen in filter(None, (parts, random)):
+        try:
+            return _follow(probe, [part or Part([op], [], subject.shown(op)) for op, part in chosen.items()])
+        except WorkerError:
+            continue
+        except P2OError:  # The converted model doesn't run.
+            break
+    return Choices(probe)
 
 
-def _is_float(value: SSAValue) -> bool:
-    return bool((info := type_info(value.type)) and info.dtype.is_float)
+def _follow(probe: Probe, parts: Sequence[Part]) -> Choices:
+    points = [point for part in parts for point in (*part.inputs, *part.results)]
+    ours = probe.ours(points)
+    following = replace(probe, given={point.value: ours[point] for part in parts for point in part.results})
+    theirs = following.theirs(points)
+    verdicts = {part.ops[-1]: _examine(probe, part, ours, theirs) for part in parts}
+    faults = [verdict for verdict in verdicts.values() if isinstance(verdict, Complaint)]
+    ties = [Tie(op.name, origin(op).layer, verdict) for op, verdict in verdicts.items() if isinstance(verdict, str)]
+    if not (faults or ties):
+        return Choices(probe)
+    wrong = {fault.point.op for fault in faults if fault.point.is_result}
+    return Choices(replace(following, excused=frozenset(verdicts.keys() - wrong)), list(dict.fromkeys(ties)), faults)
 
 
-def makes_a_choice(op: Operation) -> bool:
-    """Whether its results can jump when its operands hardly move."""
-    kind, results = kind_of(op), shown_results(op)
-    if not results or _is_random(op) or kind in ("argsort", "topk"):
-        return bool(results)
-    if op.regions or kind in _BLIND_TO_VALUES or not any(_is_float(v) and not is_constant(v) for v in op.operands):
-        return False
-    return kind in _STEPS or kind in _SUPPRESSIONS or not all(map(_is_float, results))
+def _examine(probe: Probe, part: Part, ours: Seen, theirs: Seen) -> Complaint | str | None:
+    """A fault, or the kind of tie, or None if the op chose alike."""
+    tolerance = probe.bench.tolerance
+    if complaint := first_complaint(part.inputs, ours, theirs, tolerance):
+        return complaint
+    if is_random(part.ops[-1]):
+        return check_draws(probe, part, ours, theirs)
+    by_run = {complaint.run: complaint for complaint in complaints(part.results[::-1], ours, theirs, tolerance)}
+    kind = None
+    for run in spread(sorted(by_run), _MOST_RUNS_TO_EXAMINE):
+        if (kind := _excuse(probe, part, ours, theirs, run)) is None:
+            return by_run[run]
+    return kind
 
 
-def follow_choices(probe: Probe, goals: Sequence[SSAValue]) -> tuple[Probe, list[Tie]]:
-    """A probe in which Paddle goes on with the converted model's choices, up to the first that is a fault."""
-    groups = {op: probe.flow.group(op) for op in probe.flow.needed(goals) if makes_a_choice(op)}
-    results = [result for op in groups for result in shown_results(op)]
-    if not results:
-        return probe, []
-    values = list(dict.fromkeys([*results, *(value for ops in groups.values() for value in free_values(ops))]))
+def _excuse(probe: Probe, part: Part, ours: Seen, theirs: Seen, run: int) -> str | None:
+    """Why the op may differ from the original's in this run. None if that is a fault."""
+
+    def agree(results: Seen, others: Seen) -> bool:
+        return not first_complaint(part.results, results, picked(others, part.results, [run]), probe.bench.tolerance)
+
+    if probe.subject.isolate(part.ops[-1]) is None:
+        return None
     try:
-        ours = probe.in_onnx(values)
-        _, theirs = replace(probe, given={result: ours[result] for result in results}).in_paddle(values)
-    except P2OError:  # A fault can be bad enough to stop either side.
-        return probe, []
-    given: Values = {}
-    ties = []
-    for op, ops in groups.items():
-        chosen = {result: ours[result] for result in shown_results(op)}
-        if _is_random(op) or not _agree(chosen, theirs, probe.bench.tolerance):
-            kind = _excuse(replace(probe, given=given), ops, ours, theirs)
-            if kind is None:
-                break
-            ties.append(Tie(op.name, origin(op).layer, kind))
-        given |= chosen
-    return (replace(probe, given=given), ties) if ties else (probe, [])
-
-
-def _agree(ours: Values, theirs: Values, tolerance: Tolerance) -> bool:
-    return all(compare(array, theirs[value], tolerance).passed for value, array in ours.items())
-
-
-def _excuse(probe: Probe, ops: Sequence[Operation], ours: Values, theirs: Values) -> str | None:
-    """Why the last of `ops` may differ from Paddle's. None if that is a fault."""
-    op, tolerance = ops[-1], probe.bench.tolerance
-    results = shown_results(op)
-    if not _agree({v: ours[v] for v in free_values(ops) if v not in probe.given}, theirs, tolerance):
+        alone = probe.alone([part], theirs, [run])
+        if agree(alone, theirs):
+            # If the op alone doesn't repeat what it did in the model, it was changed along with its neighbours.
+            return "near-tie" if agree(probe.alone([part], ours, [run]), ours) else None
+    except P2OError:
         return None
-    if _is_random(op):
-        same_types = all((ours[r].dtype, ours[r].shape) == (theirs[r].dtype, theirs[r].shape) for r in results)
-        return "random" if same_types else None
-    alone = probe.alone(ops, results, theirs)
-    if isinstance(alone, P2OError):
+    if not agree(probe.alone([part], ours, [run]), ours):
         return None
-    if _agree(alone, theirs, tolerance):
-        operands = {value: ours[value] for value in free_values(ops)}
-        if _is_its_own_result(probe, ops, operands, {result: ours[result] for result in results}):
-            return "near-tie"
-    elif _differ_in_ties(op, alone, {**theirs, **probe.given}, tolerance):
-        return "tie"
-    return None
+    known = {point: theirs[point][run] for point in (*part.inputs, *part.results)}
+    results = {point: history[0] for point, history in alone.items()}
+    return "tie" if _differ_in_ties(part.ops[-1], results, known, probe.bench.tolerance) else None
 
 
-def _is_its_own_result(probe: Probe, ops: Sequence[Operation], operands: Values, results: Values) -> bool:
-    """Whether the op alone repeats what it did in the model. If not, it was changed along with its neighbours."""
-    again = replace(probe, given={}).alone(ops, list(results), operands)
-    return not isinstance(again, P2OError) and _agree(again, results, probe.bench.tolerance)
-
-
-def _differ_in_ties(op: Operation, ours: Values, theirs: Values, tolerance: Tolerance) -> bool:
+def _differ_in_ties(op: Operation, ours: dict[Point, Array], theirs: dict[Point, Array], tolerance: Tolerance) -> bool:
     """Whether the op, on the same operands, only puts equal values in another order."""
-    if any(array.dtype != theirs[value].dtype or array.shape != theirs[value].shape for value, array in ours.items()):
+    if any((array.dtype, array.shape) != (theirs[point].dtype, theirs[point].shape) for point, array in ours.items()):
         return False
-    first, kind = op.results[0], kind_of(op)
-    if kind in _SUPPRESSIONS:
-        return _same_detections(ours[first], theirs[first], tolerance)
-    if kind not in ("argsort", "topk", "kthvalue") or _attribute(op, "stable"):
+    first = Point(op, op.results[0])
+    if kind_of(op) in SUPPRESSIONS:
+        others = (point for point in ours if point.value is op.results[-1])  # How many rows each image has.
+        same_counts = all(np.array_equal(ours[point], theirs[point]) for point in others)
+        return same_counts and _same_detections(ours[first], theirs[first], tolerance)
+    if kind_of(op) not in SORTS or attribute(op, "stable"):
         return False
-    source, indices, axis = theirs.get(op.operands[0]), ours.get(op.results[1]), _attribute(op, "axis")
+    source, indices, axis = (
+        theirs.get(Point(op, op.operands[0])),
+        ours.get(Point(op, op.results[1])),
+        attribute(op, "axis"),
+    )
     if source is None or indices is None or not isinstance(axis, int):
         return False
+    return np.array_equal(ours[first], theirs[first], equal_nan=True) and _picks(source, indices, axis, theirs[first])
+
+
+def _picks(source: Array, indices: Array, axis: int, values: Array) -> bool:
+    """Whether `indices` pick `values` from `source`, and none twice."""
     if indices.ndim < source.ndim:
         indices = np.expand_dims(indices, axis)
     if ((indices < 0) | (indices >= source.shape[axis])).any() or not np.diff(np.sort(indices, axis), axis=axis).all():
         return False
-    picked = np.take_along_axis(source, indices, axis).reshape(theirs[first].shape)
-    return all(np.array_equal(values, theirs[first], equal_nan=True) for values in (picked, ours[first]))
+    return np.array_equal(np.take_along_axis(source, indices, axis).reshape(values.shape), values, equal_nan=True)
 
 
 def _same_detections(ours: Array, theirs: Array, tolerance: Tolerance) -> bool:

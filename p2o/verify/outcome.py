@@ -1,47 +1,41 @@
-"""Judges one run of a converted model: a match, a match but for ties, or a fault at some op."""
+"""Judges one run of a converted model: a match, a match but for ties or rounding, or a fault at some op."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from xdsl.ir import SSAValue
-
-from p2o.comparison import Difference, compare
+from p2o.comparison import Difference
 from p2o.dialects.core.dtypes import Array
-from p2o.passes.analysis.dataflow import kind_of
 from p2o.runtime.engines import EngineError
-from p2o.runtime.inputs import Feed
-from p2o.support.worker import WorkerError, summarize
+from p2o.support.diagnostics import P2OError
+from p2o.support.worker import summarize
+from p2o.verify.alone import Trial
 from p2o.verify.choices import Tie, follow_choices
-from p2o.verify.divergence import Divergence, find_divergence
+from p2o.verify.complaints import Complaint
+from p2o.verify.divergence import Divergence
 from p2o.verify.probe import Probe
+from p2o.verify.rounding import rounding_evidence
+from p2o.verify.search import find_divergence, first_wrong_alone
+from p2o.verify.subject import place_of
 
 Comparison = Callable[[Sequence[Array], Sequence[Array]], list[Difference]]
-"""From the converted model's outputs and Paddle's."""
-
-_QUANTIZED = (
-    "Paddle can't serve as the reference: its predictor drops quantize_linear and dequantize_linear; "
-    "compare with the eager layer, or give p2o-regress a semantic_baseline"
-)
-_NUDGE = 1e-5  # As much as two correct resizes differ by, as they round their coordinates.
-_ROUNDING_MARGIN = 4
-_MOST_ROUNDING = 0.01
-"""As a share of an output's largest value. A model that is less stable than this could hide a fault."""
+"""From the converted model's outputs and the original's."""
 
 
 class Outcome(NamedTuple):
     differences: Sequence[Difference]
-    """With ties, these are from a run in which Paddle went on with the converted model's choices."""
+    """With ties, these are from a run in which the original went on with the converted model's choices."""
     ties: Sequence[Tie] = ()
+    faults: Sequence[Complaint] = ()
+    """What differs at the ops that make choices."""
     divergence: Divergence | None = None
     error: str | None = None
-    """Why the converted model doesn't run, or why Paddle is no reference for it."""
+    """Why the converted model doesn't run, or what else is wrong with it."""
+    doubt: str | None = None
+    """Why the original is no reference for the differences."""
     rounding: str | None = None
-    """The evidence, if the differences are no more than Paddle's own rounding."""
+    """The evidence, if the differences are no more than the original's own rounding."""
     unexplained: str = "no op differs when the model is converted again, piece by piece"
     """What to say if the outputs differ, and no divergence was found."""
 
@@ -51,64 +45,57 @@ class Outcome(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        return self.error is None and all(difference.passed for difference in self.differences)
-
-
-def reference_for(probe: Probe, outputs: Sequence[SSAValue]) -> list[Array]:
-    """What Paddle gives for `outputs`, which may be values inside the model."""
-    final, inner = probe.in_paddle([value for value in outputs if value not in probe.outputs])
-    return [(inner | final)[value] for value in outputs]
+        return not (self.error or self.faults) and all(difference.passed for difference in self.differences)
 
 
 def judge(
-    probe: Probe, file: Path, feed: Feed, outputs: Sequence[SSAValue], want: Sequence[Array], comparison: Comparison
-) -> Outcome:
-    """`file` takes `feed`, and returns `outputs`, for which Paddle gave `want`."""
+    probe: Probe, run_file: Callable[[], list[Array]], want: Sequence[Array], comparison: Comparison
+) -> tuple[Outcome, Probe]:
+    """`want` is what the original gave. In the probe that is returned, it makes the file's choices."""
     got: Sequence[Array] = ()
     try:
-        got = probe.bench.run_file(file, feed)
+        got = run_file()
         outcome = Outcome(comparison(got, want))
     except EngineError as error:
         outcome = Outcome([], error=error.diagnostics[0].message)
-    if outcome.passed:
-        return outcome
-    needed = (inner for op in probe.flow.needed(outputs) for inner in op.walk())
-    if got and any(kind_of(op) in ("quantize_linear", "dequantize_linear") for op in needed):
-        return outcome._replace(error=_QUANTIZED)
+    if outcome.passed and not probe.subject.random_ops:  # Random numbers can match by luck.
+        return outcome, probe
     try:
-        probe, ties = follow_choices(probe, outputs)
+        probe, ties, faults = follow_choices(probe)
+        outcome = outcome._replace(ties=ties, faults=faults)
         if got and ties:
-            want = reference_for(probe, outputs)
-            outcome = Outcome(comparison(got, want), ties)
-        if got and not outcome.passed:
-            outcome = outcome._replace(rounding=_rounding(probe, outputs, want, outcome.differences))
-        if outcome.is_faulty:
-            wrong = [value for value, difference in zip(outputs, outcome.differences) if not difference.passed]
-            outcome = outcome._replace(divergence=find_divergence(probe, wrong or outputs))
-    except WorkerError as error:
-        outcome = outcome._replace(unexplained=f"Paddle can't show the values inside the model: {summarize(error)}")
-    return outcome
+            outcome = outcome._replace(differences=comparison(got, probe.their_outputs()))
+        return outcome if outcome.passed else _explained(outcome, probe, got), probe
+    except P2OError as error:
+        return outcome._replace(unexplained=f"the values inside the model can't be shown: {summarize(error)}"), probe
 
 
-def _rounding(
-    probe: Probe, outputs: Sequence[SSAValue], want: Sequence[Array], differences: Sequence[Difference]
-) -> str | None:
-    """Nudging the inputs changes how every later value is rounded, which shows how exact Paddle itself is."""
-    rng = np.random.default_rng(0)
-    floats = {name: array for name, array in probe.feed.items() if array.dtype == np.float32}
-    nudged = {name: np.asarray(a * rng.uniform(1 - _NUDGE, 1 + _NUDGE, a.shape), a.dtype) for name, a in floats.items()}
-    try:
-        again = reference_for(replace(probe, feed=probe.feed | nudged), outputs)
-    except WorkerError:  # A float can be a size.
-        return None
-    moves = []
-    for ours, first, second in zip(differences, want, again):
-        if not ours.passed:
-            own = compare(second, first, probe.bench.tolerance)
-            if first.dtype.kind != "f" or ours.got != ours.want or not (own.largest and own.mean):
-                return None
-            is_slight = own.largest <= _MOST_ROUNDING * np.abs(first[np.isfinite(first)]).max(initial=0)
-            if not is_slight or max((ours.largest or 0) / own.largest, (ours.mean or 0) / own.mean) > _ROUNDING_MARGIN:
-                return None
-            moves.append(own.largest)
-    return f"this is rounding: Paddle's own outputs move by up to {max(moves):.3g} when its inputs move by {_NUDGE:.3%}"
+def _explained(outcome: Outcome, probe: Probe, got: Sequence[Array]) -> Outcome:
+    subject, points = probe.subject, [fault.point for fault in outcome.faults]
+    if got and (hidden := _unfollowed(probe)):
+        return outcome._replace(doubt="; ".join(hidden))
+    rounding = rounding_evidence(probe, got, points) if got and not any(point.is_result for point in points) else None
+    # Rounding can hide a small fault. In a quantised model, the first op that differs may only have flipped a level.
+    found = first_wrong_alone(probe, subject.walk()) if rounding or subject.is_quantized else None
+    if rounding and not found:
+        return outcome._replace(rounding=rounding)
+    wrong = subject.outputs
+    if len(outcome.differences) == len(wrong):
+        wrong = [value for value, difference in zip(wrong, outcome.differences) if not difference.passed]
+    found = found or find_divergence(probe, wrong, outcome.faults)
+    doubt = _doubt(probe, found) if got else None
+    return outcome._replace(doubt=doubt) if doubt else outcome._replace(divergence=found)
+
+
+def _doubt(probe: Probe, found: Divergence | None) -> str | None:
+    if found and found.alone is Trial.DISPUTED:
+        return f"{place_of(found.op)} differs. {found.cause}"
+    if found and found.fails_alone and not found.op.regions:
+        return probe.subject.reference.doubt(found.op)
+    return "; ".join(probe.subject.doubts()) or None
+
+
+def _unfollowed(probe: Probe) -> list[str]:
+    subject = probe.subject
+    hidden = (op for op in subject.random_ops if not subject.shown(op))
+    return [f"{place_of(op)} is random, and {subject.reference.name} can't be given its numbers" for op in hidden]

@@ -94,6 +94,14 @@ def _in_process(file, tmp_path, *plugins):
     return {"model": entry.name, "opset": 17, "reference_kind": "paddle", **found}
 
 
+def test_the_options_of_a_conversion_are_passed_on(manifest, tmp_path):
+    (entry,) = read_manifest(manifest(deep())).entries
+    options = DiffOptions(conversion={"avoid_ops": ["HardSwish"], "rename": ["x=image"]})
+    assert checks.check(entry, 17, options, tmp_path / "model.onnx")["diff"]["passed"]
+    graph = onnx.load(tmp_path / "model.onnx").graph
+    assert graph.input[0].name == "image" and "HardSwish" not in {node.op_type for node in graph.node}
+
+
 def test_a_tie_passes_and_is_explained(manifest, tmp_path):
     def order(x):
         return paddle.argsort((x > 0).astype("int32"))
@@ -137,7 +145,7 @@ def test_inventory_needs_no_weights(manifest, regress, monkeypatch, tmp_path):
 
 def test_inputs_follow_the_manifest(manifest):
     samples = {"v": {"value": [[1, 2]]}, "z": {"shape": [3], "mode": "randn"}}
-    (entry,) = read_manifest(manifest(ENTRY | {"input_kind": "rec", "sample_inputs": samples})).entries
+    (entry,) = read_manifest(manifest(ENTRY | {"input_kind": "Rec", "sample_inputs": samples})).entries
     shapes = {"im_shape": (None, 2), "x": (None, 3, None, None), "scale_factor": (None, 2), "v": (1, 2), "z": (None,)}
     specs = [Spec(name, np.dtype("float32"), shape) for name, shape in shapes.items()]
     feed = entry.feed([*specs, Spec("i", np.dtype("int32"), (None,)), Spec("b", np.dtype(bool), (None,))], 7)
@@ -168,6 +176,9 @@ def test_a_manifest_from_windows(tmp_path, encoding):
         ([ENTRY | {"diff_tolerance": {"atol": -1}}], [], "diff_tolerance.atol should be a number, 0 or more"),
         ([ENTRY | {"sample_inputs": {"x": {"value": [[1], [1, 2]]}}}], [], "x.value should be lists of equal length"),
         ([ENTRY | {"compare_config": {"mode": "any"}}], [], "mode should be one of instance_row_sort"),
+        ([ENTRY | {"input_kind": "recognition"}], [], 'input_kind should be "rec"'),
+        ([ENTRY | {"sample_inputs": {"x": {"shape": [99999] * 3}}}], [], "x.shape should be a shape within the limits"),
+        ([ENTRY | {"comment": "x" * (1 << 24)}], [], "larger than the limit of 16 MiB"),
         ([ENTRY], ["--json-out", "manifest.json"], "would overwrite an input"),
     ],
 )

@@ -1,13 +1,20 @@
 import logging
 import re
+import signal
+import subprocess
+import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
+import onnx
 import paddle
 import pytest
 
 from p2o import P2OError
-from p2o.runtime import Device, Engine, EngineError, RuntimeBuilder, TensorError, engines
+from p2o.runtime import Device, Engine, EngineError, RuntimeBuilder, Tensor, TensorError, engines
 from p2o.runtime.inputs import seeded_feeds
 from p2o.runtime.tensors import Spec
 from p2o.tools.run import main
@@ -106,10 +113,62 @@ def test_entry_points_of_one_module_and_of_two_models(onnx_file, expected, tmp_p
         builder.create_runtime()
 
 
-def test_a_missing_engine_lists_those_present(monkeypatch):
+def test_a_missing_engine_is_passed_over_or_lists_those_present(onnx_file, monkeypatch):
     monkeypatch.setattr(engines, "is_installed", lambda package: package != "openvino")
     with pytest.raises(EngineError, match=r"'openvino' is not installed.*here are: onnxruntime, reference, paddle"):
-        Engine("openvino")
+        RuntimeBuilder(onnx_file, "openvino").create_runtime()
+    assert RuntimeBuilder(onnx_file, ["openvino", "onnxruntime"]).create_runtime().engine.name == "onnxruntime"
+
+
+def test_threads_that_share_a_builder_convert_once_and_get_right_numbers(model, expected, caplog):
+    builder, start = RuntimeBuilder(model), threading.Barrier(4)
+
+    def run(_):
+        start.wait()
+        return builder.create_runtime().run({"x": X})
+
+    with caplog.at_level(logging.INFO, "p2o.runtime"), ThreadPoolExecutor(4) as pool:
+        for outputs in pool.map(run, range(4)):
+            assert_same(list(outputs.values()), expected)
+    assert caplog.text.count("prepared 'main_graph'") == 1
+
+
+def test_options_reach_the_engines_library(onnx_file, expected, tmp_path):
+    builder = RuntimeBuilder(onnx_file, ["onnxruntime", "openvino"])
+    builder.configure("onnxruntime", threads=1, optimized_model_filepath=str(tmp_path / "optimized.onnx"))
+    assert builder.create_runtime().engine.threads == 1 and (tmp_path / "optimized.onnx").exists()
+    builder.configure("onnxruntime", enable_profilin=True).configure("openvino", NO_SUCH_KEY=1)
+    with pytest.raises(EngineError, match=r"(?s)did you mean.*enable_profiling.*NO_SUCH_KEY"):
+        builder.create_runtime()
+
+
+def test_a_tensor_is_written_and_read_in_either_layout():
+    tensor, picture = Tensor(Spec("x", np.dtype("float32"), (1, 3, None, None))), normal(1, 4, 5, 3)
+    tensor.copy_from(picture, layout="NHWC")
+    assert_same([tensor.buffer, tensor.to_numpy(layout="NHWC")], [np.moveaxis(picture, 3, 1), picture])
+    tensor.layout = "NHWC"
+    assert tensor.to_numpy(layout="NCHW").shape == (1, 5, 3, 4)
+
+
+def test_a_result_stays_on_the_device_and_is_the_next_input(tmp_path):
+    (tmp_path / "two.mlir").write_text(TWO_ENTRY_POINTS)
+    runtime = RuntimeBuilder(tmp_path / "two.mlir").create_runtime("double")
+    (x,), (y,) = runtime.inputs, runtime.outputs
+    x.keep_on_device()
+    y.keep_on_device()
+    x.copy_from([1, 3])
+    for _ in range(3):
+        assert runtime.run() == {}
+        x.share(y)
+        assert x.address == y.address
+    assert (y.to_numpy().tolist(), y.device) == ([8, 24], Device("cpu"))
+    with pytest.raises(TensorError, match="only onnxruntime"):
+        RuntimeBuilder(tmp_path / "two.mlir", "reference").create_runtime("double").inputs[0].keep_on_device()
+
+
+def test_paddles_optimised_predictor_is_an_engine_too(model, expected):
+    runtime = RuntimeBuilder(model, Engine("paddle", optimization="basic")).create_runtime()
+    assert_same(list(runtime.run({"x": X}).values()), expected)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +183,8 @@ def test_a_missing_engine_lists_those_present(monkeypatch):
         (lambda r: r.outputs[0].buffer, "no data until the model has run"),
         (lambda r: r.tensor("Squash/tanh_out"), "call reserve('Squash/tanh_out')"),
         (lambda _: Spec("ids", np.dtype("int8")).convert([300]), "'ids' expects int8[...], which can't hold"),
+        (lambda r: r.run({"x": X + 1j}), "can't hold these complex64 values"),
+        (lambda r: r.run({"x": X.astype(float) * 1e60}), "can't hold these float64 values"),
     ],
 )
 def test_mistakes_name_the_tensor_and_what_was_expected(onnx_file, mistake, message):
@@ -148,6 +209,42 @@ def test_p2o_run_saves_outputs_and_benchmarks(model, expected, tmp_path, capsys)
     assert re.search(r"over 30 runs: .* p50 .* p99 ", capsys.readouterr().out)
 
 
+def test_p2o_run_takes_the_options_of_a_conversion(model, capsys):
+    assert main([str(model), "--rename", "x=features", "--fp16", "--fp16-io"]) == 0
+    assert "input   features: float16[1,3]" in capsys.readouterr().out
+
+
+def test_p2o_run_stops_an_endless_loop(tmp_path, capsys):
+    onnx.save(endless_loop(), tmp_path / "endless.onnx")
+    assert main([str(tmp_path / "endless.onnx"), "--timeout", "1"]) == 1
+    assert "did not finish within 1 seconds" in capsys.readouterr().err
+
+
+def test_ctrl_c_stops_an_endless_loop(tmp_path):
+    onnx.save(endless_loop(), tmp_path / "endless.onnx")
+    command = [Path(sys.executable).with_name("p2o-run"), tmp_path / "endless.onnx", "-v"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("prepared" in line for line in process.stderr)
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(20) == 130
+        finally:
+            process.kill()
+
+
+def endless_loop():
+    return onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        endless (float[1] x) => (float[1] y) {
+            going = Constant<value = bool {1}>()
+            y = Loop("", going, x) <body = trip (int64 i, bool c, float[1] a) => (bool d, float[1] b) {
+                d = Identity(c)
+                b = Neg(a)
+            }>
+        }""")
+
+
 def test_p2o_run_seeds_its_inputs(onnx_file, capsys):
     def printed(seed):
         assert main([str(onnx_file), "--seed", seed, "--input-shape", "x=7,3"]) == 0
@@ -164,6 +261,7 @@ def test_p2o_run_seeds_its_inputs(onnx_file, capsys):
         (["none.onnx"], "none.onnx: error: can't be read"),
         (["model.onnx", "--input", "x=pickled.npy"], "pickled.npy: error: this is not a whole NumPy file of numbers"),
         (["model.onnx", "--save-outputs", "model.onnx"], "would overwrite an input"),
+        (["model.onnx", "--input-shape", "x=4000000000,3"], "seeded inputs may have 268,435,456 elements"),
         (["model.onnx", "--engine", "abacus"], "the engines here are: onnxruntime"),
         (["model.onnx", "--tensor", "Squash/tanh_ou"], "did you mean: Squash/tanh_out"),
     ],

@@ -47,7 +47,8 @@ def break_batch_norm_folding(monkeypatch):
     def drop_norm_after_conv(onnx, node):
         return node[0] * 2.0 if only_use_of(node[0], "Conv") else None
 
-    monkeypatch.setattr(affine.RULES, "entries", [(["BatchNormalization"], None, drop_norm_after_conv)])
+    monkeypatch.setattr(affine.RULES, "entries", [])
+    affine.RULES.on("BatchNormalization")(drop_norm_after_conv)
 
 
 def wrong_hardswish_plugin(folder):

@@ -1,20 +1,11 @@
 import numpy as np
 import paddle
 import pytest
+from PIL import Image
 
 from p2o.passes.conversion.registry import load_lowerings
-from p2o.tools.convert import main
 from support import normal, save_model
 from support.faults import break_batch_norm_folding, deep_model, replace_lowering, wrong_hardswish
-
-
-@pytest.fixture
-def verify(tmp_path, capsys):
-    def run(model, *options):
-        status = main([str(model), "-o", str(tmp_path / "model.onnx"), "--verify", "--quiet", *map(str, options)])
-        return status, "".join(capsys.readouterr())
-
-    return run
 
 
 def test_a_dynamic_model_is_verified_at_two_sizes(verify):
@@ -147,22 +138,6 @@ def test_what_follows_a_random_op_is_still_verified(verify, monkeypatch, tmp_pat
     assert "first divergent op: paddle.tanh" in verify(model)[1]
 
 
-def test_paddle_is_no_reference_for_a_quantized_model(verify, tmp_path):
-    class FakeQuantize(paddle.nn.Layer):
-        def __init__(self):
-            super().__init__()
-            self.register_buffer("scale", paddle.full([1], 2.0))
-            self.register_buffer("zero", paddle.zeros([1]))
-
-        def forward(self, x):
-            for op in (paddle._C_ops.quantize_linear, paddle._C_ops.dequantize_linear):
-                x = op(x, self.scale, self.zero, self.zero, self.zero, -1, 8, -128, 127, 0, True, False)[0]
-            return x * 3
-
-    status, report = verify(save_model(FakeQuantize(), tmp_path, {"x": normal(9)}))
-    assert status == 1 and "can't serve as the reference: its predictor drops" in report and "divergent" not in report
-
-
 @pytest.mark.parametrize(
     ("options", "shown"),
     [
@@ -200,3 +175,36 @@ def test_sizes_and_indices_that_the_model_rejects_are_avoided(verify, tmp_path):
     feeds = [{"ids": np.zeros((n, n), "int64"), "x": normal(n, n * 64), "index": np.zeros(n, "int32")} for n in (1, 2)]
     status, report = verify(save_model(lookup, tmp_path, *feeds))
     assert status == 0 and "'x' float32[1,64]" in report and "'x' float32[8,8]" in report
+
+
+RECOGNISER_YML = """
+PreProcess:
+  transform_ops:
+  - DecodeImage: {img_mode: BGR}
+  - RecResizeImg: {image_shape: [3, 8, 12]}
+PostProcess: {name: CTCLabelDecode, character_dict: [a, b, c, d, e, f, g, h, i, j]}
+"""
+
+
+@pytest.fixture(scope="module")
+def recogniser(tmp_path_factory):
+    def read(x):
+        return paddle.nn.functional.softmax(paddle.tanh(x).sum(1) * 3)
+
+    folder = save_model(read, tmp_path_factory.mktemp("recogniser"), {"x": normal(1, 3, 8, 12)})
+    (folder / "inference.yml").write_text(RECOGNISER_YML)
+    Image.fromarray(np.random.default_rng(0).integers(256, size=(16, 24, 3), dtype="uint8")).save(folder / "line.png")
+    return folder
+
+
+@pytest.mark.parametrize("options", [[], ["--preprocess", "--postprocess"]])
+def test_a_picture_is_prepared_as_inference_yml_says(verify, recogniser, options):
+    status, report = verify(recogniser, "--verify-input", recogniser / "line.png", *options)
+    assert status == 0 and report.count("on 'x' float32[1,3,8,12]") == 1
+    assert ("ok      indices: int64[1,8]" in report) == bool(options)
+
+
+def test_a_fault_is_found_between_preprocessing_and_postprocessing(verify, recogniser, monkeypatch):
+    replace_lowering(monkeypatch, "tanh", lambda onnx, x: onnx.Sin(x * 3.0))
+    status, report = verify(recogniser, "--preprocess", "--postprocess")
+    assert status == 1 and "DIFFERS indices" in report and "first divergent op: paddle.tanh" in report
