@@ -19,14 +19,15 @@ _LONGEST_SHAPE = 8
 
 
 def weight_of(op: Operation) -> Tensor | None:
-    """None for other ops, and for the small constants that are part of a formula."""
+    """None for other ops, and for what keeps no secret: numbers of a formula, shapes, and all zeros or all ones."""
     tensor = to_tensor(op.properties["value"]) if op.name == "paddle.parameter" or isinstance(op, ConstantOp) else None
     if tensor is None or tensor.dtype.numpy.hasobject:
         return None
-    size = math.prod(tensor.shape)
-    if not tensor.dtype.is_float:
-        return tensor if size > _LONGEST_SHAPE else None
-    return tensor if size > 1 or not isinstance(op, ConstantOp) else None
+    is_formula = isinstance(op, ConstantOp) and math.prod(tensor.shape) <= 1
+    is_shape = not tensor.dtype.is_float and math.prod(tensor.shape) <= _LONGEST_SHAPE
+    if is_formula or is_shape or any((load(tensor) == number).all() for number in (0, 1)):
+        return None
+    return tensor
 
 
 def seeded_like(array: Array, rng: np.random.Generator) -> Array:
