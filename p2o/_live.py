@@ -9,10 +9,16 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from p2o._api import Conversion, convert
-from p2o._live_check import compare_with_layer
-from p2o.support.diagnostics import P2OError, StrPath, collected_warnings, warn
+from p2o.comparison import Tolerance, compare
+from p2o.runtime.eager import Incomparable, run_both
+from p2o.runtime.inputs import describe_feed
+from p2o.runtime.op_kinds import is_random
+from p2o.runtime.originals import load_reference
+from p2o.support.diagnostics import Diagnostic, P2OError, StrPath, collected_warnings, warn
 from p2o.support.extras import require
 
+_TIMEOUT = 120.0
+"""In seconds. A loop may never end on seeded inputs."""
 _PRUNING = {"output_spec", "input_names_after_prune"}
 """With these, the saved model is meant to be only a part of the live one."""
 
@@ -48,9 +54,32 @@ def export(
             if verify and not save_options.keys() & _PRUNING:
                 with _calling(f"{prefix}.json", name):
                     specs = input_spec or getattr(layer.forward if is_layer else layer, "_input_spec", None)
-                    compare_with_layer(layer, specs, folder, example_inputs)
+                    _compare_with_saved(layer, specs, folder, example_inputs)
         with _calling(f"{prefix}.json", name):
             return convert(folder, output, **options)
+
+
+def _compare_with_saved(layer: Any, specs: Any, folder: str, inputs: Mapping[str, Any]) -> None:
+    """Raises if they differ, and warns if they can't be compared. A random model has no one result to compare."""
+    reference = load_reference(folder, timeout=_TIMEOUT)
+    if any(map(is_random, reference.module.walk())):
+        return
+    try:
+        feed, saved, live = run_both(layer, specs, reference, inputs)
+    except Incomparable as reason:
+        advice = "give example_inputs, or pass verify=False"
+        warn(Diagnostic(f"the saved model was not compared with the live one: {reason}; {advice}", reference.path))
+        return
+    for index, (got, want) in enumerate(zip(saved, live)):
+        # Paddle's two modes give some results another type, or the shape [1] for [].
+        got = got.astype(want.dtype).reshape(want.shape) if got.size == want.size else got
+        if not (difference := compare(got, want, Tolerance())).passed:
+            raise P2OError(
+                f"paddle.jit.save changed what it computes: on {describe_feed(feed)}, output {index} is {difference}. "
+                "A usual cause is a write through a view, as in `row = x[0]; row[1] = 5`; write `x[0, 1] = 5`. "
+                "If the saved model is meant to differ, pass verify=False",
+                file=reference.path,
+            )
 
 
 @contextmanager

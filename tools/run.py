@@ -11,7 +11,9 @@ from contextlib import suppress
 
 import numpy as np
 
+import p2o
 from p2o.dialects.core.dtypes import Array
+from p2o.formats.files.parts import scratch_folder
 from p2o.passes.plugin_loader import load_plugins
 from p2o.runtime import Engine, EngineError, Runtime, RuntimeBuilder, available_engines
 from p2o.runtime.builder import default_engine
@@ -83,7 +85,9 @@ def main(argv: Sequence[str]) -> None:
         return
     saved = list(filter(None, (args.save_outputs, args.save_inputs)))
     for file in saved:
-        refuse_to_overwrite(file, [*builder.files, *args.plugin, args.inputs, *(path for _, path in args.input)])
+        refuse_to_overwrite(
+            file, [*builder.files, args.model, *args.plugin, args.inputs, *(path for _, path in args.input)]
+        )
     given = (load_arrays(args.inputs) if args.inputs else {}) | {name: load_array(path) for name, path in args.input}
     runtime = builder.reserve(*args.tensor).create_runtime()
     feed = _run_first(runtime, builder.sample_inputs(seed=args.seed, given=given, shapes=dict(args.input_shape)))
@@ -108,6 +112,9 @@ def _builder(args: argparse.Namespace) -> RuntimeBuilder:
     engines = [Engine(name, **settings, isolated=True).configure(**dict(args.engine_option)) for name in names]
     if args.input_shape and engines[0].needs_fixed_shapes:
         options["input_shapes"] = dict(args.input_shape)
+    if options.keys() & {"int8", "fp16_samples"}:  # Calibration runs models, so it is no job for a runtime.
+        p2o.convert(args.model, file := scratch_folder() / "model.onnx", **options)
+        return RuntimeBuilder(file, engines)
     return RuntimeBuilder(engines=engines, **options).load(args.model, entry_point=args.entry_point)
 
 

@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from p2o._api import convert
 from p2o.comparison import HALF_PRECISION, Difference, Tolerance
-from p2o.dialects.context import make_context
 from p2o.dialects.core.dtypes import Array
-from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.passes.plugin_loader import using_plugins
 from p2o.regress.manifest import Entry
@@ -74,12 +73,10 @@ def check(entry: Entry, opset: int, options: DiffOptions, file: Path) -> Report:
 
 def _check(entry: Entry, opset: int, options: DiffOptions, file: Path) -> Report:
     reference = load_reference(entry.model_dir, device=options.paddle_device, timeout=options.timeout)
-    pipeline, bench, module = options.pipeline(opset), options.bench(opset), reference.module.clone()
+    pipeline, bench = convert(entry.model_dir, file, opset=opset, **options.conversion).pipeline, options.bench(opset)
     with reporting_on(reference.path):
-        pipeline.apply(make_context(), module)
         if (outputs := original_outputs(reference.module, pipeline)) is None:
             raise P2OError("Paddle has no values by the names in --outputs; list them with p2o-run --list-tensors")
-    write_onnx(module, file)
     subject, interface = Subject(reference, outputs), Interface(file, bench, reference.module, pipeline)
     feed = entry.feed(input_specs(subject.function), options.seed)
     feed = interface.pixels.on_grid(feed) if interface.pixels else feed

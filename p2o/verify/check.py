@@ -27,7 +27,7 @@ from p2o.support.worker import WorkerError, summarize
 from p2o.verify.bench import Bench
 from p2o.verify.coverage import Coverage, variations
 from p2o.verify.half_precision import RangeCheck
-from p2o.verify.interface import Interface, for_parts, original_outputs, without
+from p2o.verify.interface import QUANTIZING, Interface, for_parts, original_outputs, without
 from p2o.verify.outcome import Outcome, judge
 from p2o.verify.probe import Probe
 from p2o.verify.subject import Subject
@@ -46,20 +46,22 @@ class Result(NamedTuple):
 
 
 class Check:
-    """Without `file`, the model is converted here."""
+    """Without `file`, the model is converted here. In place of a quantised file, its float version is checked."""
 
     def __init__(
         self, reference: Reference, pipeline: PaddleToOnnxPipeline, engine: Engine, file: Path | None = None
     ) -> None:
         if pipeline.input_shapes:
             SetInputShapes(pipeline.input_shapes).apply(make_context(), reference.module)
+        if pipeline.int8 or pipeline.quantize_weights:
+            pipeline, file = without(pipeline, *QUANTIZING), None
         outputs = original_outputs(reference.module, pipeline)
         self.is_whole_model_instead = outputs is None
         if outputs is None:
             pipeline, file = without(pipeline, "outputs", "strip_nms", "rename"), None
         self.subject = Subject(reference, outputs)
         self.bench = Bench(for_parts(pipeline), engine, HALF_PRECISION if pipeline.fp16 else Tolerance())
-        file = file or _converted(reference, pipeline)
+        file = file or _converted(reference, without(pipeline, "fp16_samples", "save_ranges"))
         self.interface = Interface(file, self.bench, reference.module, pipeline)
         self.coverage = Coverage(self.subject)
         self._ranges = RangeCheck(file, self.bench) if pipeline.fp16 else None
@@ -86,7 +88,7 @@ class Check:
             if covers_more is None:
                 break
             if covers_more:
-                varied = self._probe(feed)
+                varied = self.probe(feed)
                 yield self._result(varied, varied.their_outputs())
 
     def _covers_more(self, feed: Feed) -> bool | None:
@@ -100,7 +102,7 @@ class Check:
         """For each size, the first feed that the original takes, with its outputs. Raises if there is none at all."""
         reference, complaints, is_any = self.subject.reference, list[str](), False
         for feeds in sizes:
-            for probe in map(self._probe, feeds):
+            for probe in map(self.probe, feeds):
                 try:
                     want = probe.their_outputs()
                 except WorkerError as error:
@@ -152,7 +154,7 @@ class Check:
             raise EngineError(f"the converted model has {len(got)} outputs, but should have {len(want)}")
         return [compare(ours, theirs, self.bench.tolerance) for ours, theirs in zip(got, want)]
 
-    def _probe(self, feed: Feed) -> Probe:
+    def probe(self, feed: Feed) -> Probe:
         pixels = self.interface.pixels
         return Probe(self.subject, pixels.on_grid(feed) if pixels else feed, self.bench)
 

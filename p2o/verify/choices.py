@@ -20,7 +20,7 @@ from p2o.support.worker import WorkerError
 from p2o.verify.complaints import Complaint, complaints, first_complaint, picked, spread
 from p2o.verify.probe import Probe, Seen
 from p2o.verify.randomness import check_draws
-from p2o.verify.subject import Part
+from p2o.verify.subject import Part, Subject
 
 _MOST_ROWS_TO_PAIR = 5000
 _MOST_RUNS_TO_EXAMINE = 16
@@ -52,14 +52,17 @@ class Choices(NamedTuple):
     """The operands and results of choices that differ with no excuse. They may not show in the outputs any more."""
 
 
+def choice_parts(subject: Subject) -> list[Part]:
+    ops = (op for op in subject.walk() if makes_a_choice(op) and subject.shown(op))
+    return [subject.isolate(op) or Part([op], [], subject.shown(op)) for op in ops]
+
+
 def follow_choices(probe: Probe) -> Choices:
-    subject = probe.subject
-    parts = {op: subject.isolate(op) for op in subject.walk() if makes_a_choice(op) and subject.shown(op)}
-    random = {op: part for op, part in parts.items() if is_random(op)}
+    parts = choice_parts(probe.subject)
     # A wrong choice can stop the original. Without the random ones, though, nothing after them can be compared.
-    for chosen in filter(None, (parts, random)):
+    for chosen in filter(None, (parts, [part for part in parts if is_random(part.ops[-1])])):
         try:
-            return _follow(probe, [part or Part([op], [], subject.shown(op)) for op, part in chosen.items()])
+            return _follow(probe, chosen)
         except WorkerError:
             continue
         except P2OError:  # The converted model doesn't run.
@@ -67,11 +70,16 @@ def follow_choices(probe: Probe) -> Choices:
     return Choices(probe)
 
 
-def _follow(probe: Probe, parts: Sequence[Part]) -> Choices:
+def in_step(probe: Probe, parts: Sequence[Part]) -> tuple[Probe, Seen, Seen]:
+    """A probe in which the original makes our choices, then our operands and results at them, and the original's."""
     points = [point for part in parts for point in (*part.inputs, *part.results)]
     ours = probe.ours(points)
     following = replace(probe, given={point.value: ours[point] for part in parts for point in part.results})
-    theirs = following.theirs(points)
+    return following, ours, following.theirs(points)
+
+
+def _follow(probe: Probe, parts: Sequence[Part]) -> Choices:
+    following, ours, theirs = in_step(probe, parts)
     verdicts = {part.ops[-1]: _examine(probe, part, ours, theirs) for part in parts}
     faults = [verdict for verdict in verdicts.values() if isinstance(verdict, Complaint)]
     ties = [Tie(op.name, origin(op).layer, verdict) for op, verdict in verdicts.items() if isinstance(verdict, str)]

@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from xdsl.dialects.builtin import ModuleOp
 
+from p2o.calibrate.samples import read_samples
 from p2o.dialects.core.dtypes import Array
 from p2o.formats.files.discovery import SavedModel
 from p2o.passes.options import Options
 from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.passes.targets import find_target
 from p2o.runtime.engines import Engine
-from p2o.runtime.inputs import describe_feed
+from p2o.runtime.inputs import Feed, describe_feed
 from p2o.runtime.originals import is_onnx_file, load_reference
 from p2o.runtime.user_inputs import read_inputs
 from p2o.support import extras
 from p2o.support.diagnostics import StrPath, UsageError, printable
 from p2o.verify.check import Check, Result
+from p2o.verify.quantized import QuantizedFile
 from p2o.verify.subject import place_of
 
+_MOST_SAMPLES = 16
 _MOST_FAULTS = 3
 _FAINT = 1e-4
 
@@ -74,22 +78,53 @@ def verify_conversion(
 
     if not (engine or find_target(options.target).engine):
         say(f"p2o can't run {options.target}, so the file is verified on {chosen.name}")
-    check = Check(reference, PaddleToOnnxPipeline(**options.given()), chosen, Path(onnx_file))
+    pipeline = PaddleToOnnxPipeline(**options.given())
+    check = Check(reference, pipeline, chosen, Path(onnx_file))
     if check.is_whole_model_instead:
         say(f"{reference.name} has no values by the names in --outputs, so the whole model is verified in their place")
-    has_caveat = False
+    is_quantized = bool(options.int8 or options.quantize_weights) and not check.is_whole_model_instead
+    if options.int8 or options.quantize_weights:
+        say("first without quantisation, which would hide a small fault:")
+    samples = [given] if given else _samples(options, reference.module)
+    if (results := _check_exactly(check, samples[0] if samples else {}, say)) is None:
+        return False
+    has_caveat = check.coverage.gaps() or any(result.outcome.ties or result.outcome.rounding for result in results)
+    verdict = f"match {reference.name}'s" + (", apart from what is explained above" if has_caveat else "")
+    if is_quantized:
+        feeds = samples if samples and not given else [result.feed for result in results]
+        scores = QuantizedFile(check, Path(onnx_file), pipeline).scores(feeds)
+        say(
+            f"then the quantised file, on {len(feeds)} set{'s' if len(feeds) > 1 else ''} of inputs:", *map(str, scores)
+        )
+        if not all(score.passed for score in scores):
+            say("verification failed")
+            return False
+        verdict = f"agree with {reference.name}'s as shown above"
+    say(f"verified{'' if chosen.name == 'onnxruntime' else f' on {chosen.name}'}: the outputs {verdict}")
+    return True
+
+
+def _samples(options: Options, module: ModuleOp) -> list[Feed]:
+    """Seeded inputs say nothing about a model that was calibrated on others."""
+    folder = options.int8 or options.fp16_samples
+    if not (folder and folder.is_dir()):
+        return []
+    samples = list(read_samples(folder, module).values())
+    return samples[:: len(samples) // _MOST_SAMPLES + 1]
+
+
+def _check_exactly(check: Check, given: Feed, say: Callable[..., None]) -> list[Result] | None:
+    """None if a result is faulty."""
+    results = []
     for result in check.results(given):
         say(*_report(result, check))
         if result.outcome.is_faulty:
             say("not verified" if result.outcome.doubt else "verification failed")
-            return False
-        has_caveat |= bool(result.outcome.ties or result.outcome.rounding)
+            return None
+        results.append(result)
     if gaps := check.coverage.gaps():
         say(*(f"not exercised: {gap}" for gap in gaps), "  to verify that too, give other inputs with --verify-input")
-    where = "" if chosen.name == "onnxruntime" else f" on {chosen.name}"
-    caveat = ", apart from what is explained above" if has_caveat or gaps else ""
-    say(f"verified{where}: the outputs match {reference.name}'s{caveat}")
-    return True
+    return results
 
 
 def _report(result: Result, check: Check) -> Iterator[str]:

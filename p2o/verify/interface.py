@@ -23,6 +23,9 @@ from p2o.support.diagnostics import collected_warnings
 from p2o.verify.bench import Bench, ConvertedFile
 from p2o.verify.processing import Pixels, best_classes, top_k_of
 
+QUANTIZING = ("int8", "int8_tolerance", "int8_keep", "quantize_weights", "save_ranges")
+"""The options that give up some accuracy."""
+
 
 def without(pipeline: PaddleToOnnxPipeline, *names: str) -> PaddleToOnnxPipeline:
     """With these options at their defaults."""
@@ -33,7 +36,9 @@ def without(pipeline: PaddleToOnnxPipeline, *names: str) -> PaddleToOnnxPipeline
 def for_parts(pipeline: PaddleToOnnxPipeline) -> PaddleToOnnxPipeline:
     """One that converts any part of the model, and keeps its inputs and outputs. State starts as it was saved."""
     inexact = pipeline.allow_inexact or pipeline.state_io
-    return replace(without(pipeline, *INTERFACE_OPTIONS), is_part=True, allow_inexact=inexact)
+    return replace(
+        without(pipeline, *INTERFACE_OPTIONS, *QUANTIZING, "fp16_samples"), is_part=True, allow_inexact=inexact
+    )
 
 
 def original_outputs(original: ModuleOp, pipeline: PaddleToOnnxPipeline) -> list[SSAValue] | None:

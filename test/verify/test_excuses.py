@@ -177,3 +177,33 @@ def test_a_random_onnx_file_is_verified(verify, onnx_original, tmp_path):
 
     status, report = verify(onnx_original(save_model(noisy, tmp_path, {"x": normal(9)})))
     assert status == 0 and "onnx.RandomNormal" in report
+
+
+@pytest.fixture(scope="module")
+def perceptron(tmp_path_factory):
+    paddle.seed(0)
+    folder = tmp_path_factory.mktemp("perceptron")
+    (folder / "samples").mkdir()
+    for seed in range(8):
+        np.save(folder / "samples" / f"{seed}.npy", normal(16, 128, seed=seed))
+    return save_model(
+        nn.Sequential(nn.Linear(128, 128), nn.Tanh(), nn.Linear(128, 128)), folder, {"x": normal(16, 128)}
+    )
+
+
+@pytest.mark.parametrize("flag", ["--int8", "--quantize-weights"])
+def test_quantisation_is_scored_and_hides_no_fault(verify, perceptron, monkeypatch, flag):
+    options = flag, perceptron / "samples" if flag == "--int8" else "int4"
+    status, report = verify(perceptron, *options)
+    assert status == 0 and re.search(r"ok +fetch_name_0: agreement 0\.9", report)
+    replace_lowering(monkeypatch, "tanh", lambda onnx, x: onnx.Tanh(x) * 1.01)
+    status, report = verify(perceptron, *options)
+    assert status == 1 and "first divergent op: paddle.tanh" in report
+
+
+def test_a_file_that_lost_more_than_its_option_allows_is_not_verified(perceptron, tmp_path, capsys):
+    broken = onnx.load_from_string(to_onnx(perceptron, quantize_weights="int8")[0])
+    next(node for node in broken.graph.node if node.op_type == "Tanh").op_type = "Softsign"
+    onnx.save(broken, tmp_path / "broken.onnx")
+    assert not verify_conversion(perceptron, tmp_path / "broken.onnx", Options(quantize_weights="int8"))
+    assert "DIFFERS fetch_name_0: agreement" in capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""Compares a live layer with the program that Paddle saved for it. Saving can lose a write through a view."""
+"""Runs a live Paddle layer beside the program that was saved for it."""
 
 from __future__ import annotations
 
@@ -8,49 +8,26 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from p2o.comparison import Tolerance, compare
 from p2o.dialects import functions
 from p2o.dialects.core.dtypes import Array
 from p2o.passes.prepare.state import written_weights
 from p2o.runtime.inputs import DEFAULT_SEED, Feed, conform, describe_feed, seeded_feeds
-from p2o.runtime.op_kinds import is_random
-from p2o.runtime.originals import load_reference
 from p2o.runtime.reference import Reference
 from p2o.runtime.signatures import index_limits, input_specs
-from p2o.support.diagnostics import Diagnostic, P2OError, warn
 from p2o.support.worker import WorkerError, summarize
 
-_TIMEOUT = 120.0
-"""In seconds. A loop may never end on seeded inputs."""
+
+class Incomparable(Exception):
+    """Why the live layer and the saved program can't be run on the same inputs."""
 
 
-def compare_with_layer(layer: Any, specs: Any, folder: str, inputs: Mapping[str, ArrayLike]) -> None:
-    """Raises if they differ, and warns if they can't be compared. A random model has no one result to compare."""
-    reference = load_reference(folder, timeout=_TIMEOUT)
-    if any(map(is_random, reference.module.walk())):
-        return
-    try:
-        feed, saved = _first_run(reference, inputs)
-        with _undoing_writes(layer, reference):
-            live = _run_eagerly(layer, specs, feed, len(saved))
-    except _Incomparable as reason:
-        advice = "give example_inputs, or pass verify=False"
-        warn(Diagnostic(f"the saved model was not compared with the live one: {reason}; {advice}", reference.path))
-        return
-    for index, (got, want) in enumerate(zip(saved, live)):
-        # Paddle's two modes give some results another type, or the shape [1] for [].
-        got = got.astype(want.dtype).reshape(want.shape) if got.size == want.size else got
-        if not (difference := compare(got, want, Tolerance())).passed:
-            raise P2OError(
-                f"paddle.jit.save changed what it computes: on {describe_feed(feed)}, output {index} is {difference}. "
-                "A usual cause is a write through a view, as in `row = x[0]; row[1] = 5`; write `x[0, 1] = 5`. "
-                "If the saved model is meant to differ, pass verify=False",
-                file=reference.path,
-            )
-
-
-class _Incomparable(Exception):
-    pass
+def run_both(
+    layer: Any, specs: Any, reference: Reference, inputs: Mapping[str, ArrayLike]
+) -> tuple[Feed, list[Array], list[Array]]:
+    """The inputs, which are seeded unless given, then the saved program's outputs and the live layer's."""
+    feed, saved = _first_run(reference, inputs)
+    with _undoing_writes(layer, reference):
+        return feed, saved, _run_eagerly(layer, specs, feed, len(saved))
 
 
 def _first_run(reference: Reference, inputs: Mapping[str, ArrayLike]) -> tuple[Feed, list[Array]]:
@@ -64,8 +41,8 @@ def _first_run(reference: Reference, inputs: Mapping[str, ArrayLike]) -> tuple[F
             except WorkerError as error:
                 reason = reason or f"it doesn't run on {describe_feed(feed)} ({summarize(error)})"
                 if error.hung:
-                    raise _Incomparable(reason) from None
-    raise _Incomparable(reason)
+                    raise Incomparable(reason) from None
+    raise Incomparable(reason)
 
 
 def _run_eagerly(layer: Any, specs: Any, feed: Feed, output_count: int) -> list[Array]:
@@ -76,7 +53,7 @@ def _run_eagerly(layer: Any, specs: Any, feed: Feed, output_count: int) -> list[
 
     flat = paddle.utils.flatten(specs or [])
     if specs and sum(map(is_tensor, flat)) != len(feed):
-        raise _Incomparable("it has other inputs than input_spec lists")
+        raise Incomparable("it has other inputs than input_spec lists")
     tensors = map(paddle.to_tensor, feed.values())
     arguments = (
         paddle.utils.pack_sequence_as(specs, [next(tensors) if is_tensor(i) else i for i in flat]) if specs else tensors
@@ -85,10 +62,10 @@ def _run_eagerly(layer: Any, specs: Any, feed: Feed, output_count: int) -> list[
         with paddle.no_grad(), _eager_mode():
             results = layer(*arguments)
     except Exception as error:  # It is the user's code.
-        raise _Incomparable(f"in eager mode it raises {type(error).__name__} ({summarize(error)})") from None
+        raise Incomparable(f"in eager mode it raises {type(error).__name__} ({summarize(error)})") from None
     outputs = [result.numpy() for result in paddle.utils.flatten(results) if isinstance(result, paddle.Tensor)]
     if len(outputs) != output_count:
-        raise _Incomparable(f"in eager mode it returns {len(outputs)} tensors, not {output_count}")
+        raise Incomparable(f"in eager mode it returns {len(outputs)} tensors, not {output_count}")
     return outputs
 
 
@@ -112,7 +89,7 @@ def _undoing_writes(layer: Any, reference: Reference) -> Iterator[None]:
     written = {weight.attrs()["name"] for weight in written_weights(body)}
     layers: Sequence[Any] = layer.sublayers(include_self=True) if hasattr(layer, "sublayers") else []
     if written and not layers:
-        raise _Incomparable("running it would change the tensors that it keeps")
+        raise Incomparable("running it would change the tensors that it keeps")
     buffers = [(own, dict(own._buffers)) for own in layers]
     changing = [*layer.buffers(), *(p for p in layer.parameters() if p.name in written)] if layers else []
     values = [(tensor, tensor.numpy()) for tensor in changing]
