@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from p2o.dialects.core.dtypes import Array, DType
-from p2o.dialects.weights import Dense, Derived, Stored, Tensor, byte_size, to_tensor
+from p2o.dialects.core.dtypes import UINT8, Array, DType
+from p2o.dialects.weights import Dense, Derived, DerivedAttr, Stored, Tensor, blocks, byte_size, to_tensor
 from p2o.support.diagnostics import P2OError
 
 Shape = tuple[int, ...]
@@ -118,6 +118,7 @@ _EVALUATORS: dict[str, Callable[..., Any]] = {
     "Neg": np.negative,
     "Not": np.logical_not,
     "Or": np.logical_or,
+    "PackNibbles": blocks.pack_nibbles,  # Not an ONNX op.
     "Pad": _pad,
     "Pow": np.power,
     "Range": lambda start, end, step, **_: start + np.arange(np.ceil((end - start) / step), dtype=start.dtype) * step,
@@ -165,6 +166,8 @@ def load(tensor: Tensor) -> Array:
         return tensor.array
     if isinstance(tensor, Stored):
         return tensor.dtype.decode(tensor.file.read(tensor.offset, byte_size(tensor))).reshape(tensor.shape)
+    if tensor.op in BLOCK_PARTS:
+        return _block_part(tensor)
     operands = [None if operand is None else load(operand) for operand in tensor.operands]
     return _compute(tensor, operands, tensor.shape)
 
@@ -174,8 +177,29 @@ def _compute(tensor: Derived, operands: Sequence[Array | None], shape: Shape) ->
     if can_evaluate(tensor.op) and tensor.op not in FILLS:
         array = evaluate(tensor.op, operands, tensor.attrs, tensor.dtype, shape)
     if array is None:
-        raise P2OError(f"a derived weight of shape {list(tensor.shape)} can't be computed by {tensor.op!r}")
+        raise _not_computable(tensor)
     return array
+
+
+def _not_computable(tensor: Derived) -> P2OError:
+    return P2OError(f"a derived weight of shape {list(tensor.shape)} can't be computed by {tensor.op!r}")
+
+
+def _block_part(tensor: Derived) -> Array:
+    try:
+        with np.errstate(all="ignore"):
+            parts = _quantized(DerivedAttr(tensor._replace(dtype=UINT8, shape=(), op="")))
+        return tensor.dtype.cast(parts[BLOCK_PARTS.index(tensor.op)]).reshape(tensor.shape)
+    except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError):
+        raise _not_computable(tensor) from None
+
+
+@functools.lru_cache(maxsize=1)
+def _quantized(recipe: DerivedAttr) -> blocks.Blocks:
+    """The parts of one matrix are written one after another, so remembering the last saves searching again."""
+    [matrix], attrs = recipe.data.operands, recipe.data.attrs
+    assert matrix is not None
+    return blocks.quantize(slabs(matrix, attrs["size"] if attrs["axis"] == 0 else 1), matrix.shape, **attrs)
 
 
 def slabs(tensor: Tensor, multiple_of: int = 1) -> Iterator[Array]:

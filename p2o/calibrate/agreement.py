@@ -20,15 +20,24 @@ def agreement(got: Sequence[Array], want: Sequence[Array]) -> float:
     """
     if _are_probabilities(want):
         return 1 - _ratio(got, want, lambda a, b: (np.abs(a - b), np.maximum(a, b)))
-    return 1 - noise(got, want)
+    return 1 - _squared_error(got, want)
 
 
 def noise(got: Sequence[Array], want: Sequence[Array]) -> float:
-    """The relative squared error, to which layers add their shares. Probabilities are compared by their roots."""
+    """The relative squared error of a typical sample, to which layers add their shares.
+
+    It is a geometric mean, or a sample that any nudge tips over would outweigh the rest. Probabilities are compared by
+    their square roots, so that the small ones count.
+    """
+    if _are_probabilities(want):
+        got, want = ([np.sqrt(np.abs(array)) for array in arrays] for arrays in (got, want))
+    errors = np.array([_squared_error([a], [b]) for a, b in zip(got, want)])
+    return float(np.exp(np.log(errors.clip(min=errors.max() * 1e-4 + 1e-15)).mean()))
+
+
+def _squared_error(got: Sequence[Array], want: Sequence[Array]) -> float:
     if want[0].dtype.kind != "f":
         return _ratio(got, want, lambda a, b: (a != b, np.ones(b.shape)))
-    if _are_probabilities(want):
-        return _ratio(got, want, lambda a, b: (np.square(np.sqrt(np.abs(a)) - np.sqrt(np.abs(b))), b))
     return _ratio(got, want, lambda a, b: (np.square(a - b), np.square(b)))
 
 

@@ -20,6 +20,8 @@ _REQUANTIZING = 0.15
 _DEPTHWISE_SAVING = 0.2
 _DEPTHWISE_TAP = 0.018
 _FINDING_A_RANGE = 0.05
+_CACHED_SUMS, _UNCACHED_SUMS = 1 << 17, 0.35
+"""A static product writes its integer sums to a buffer first, which costs time once they outgrow the cache."""
 _WEIGHT_SAVING = 0.03
 """For three bytes that need not be stored and read."""
 _ELEMENTWISE_SAVING = {"Add": 0.12, "BatchNormalization": -0.07, "HardSwish": -0.23, "MaxPool": 0.2, "Mul": -0.05}
@@ -48,7 +50,8 @@ def saving(layer: Layer, mode: Mode, sizes: Sizes) -> float:
         return saved + _DEPTHWISE_SAVING * outputs
     saved += (_MULTIPLY_ADD - _INT8_MULTIPLY_ADD) * multiply_adds - _REQUANTIZING * outputs
     if layer.kind == "Product":  # It has no neighbours in int8, and takes over the Add of its bias.
-        return saved + _REQUANTIZING * (outputs - inputs) - (_FINDING_A_RANGE * inputs if mode == "dynamic" else 0)
+        extra = _FINDING_A_RANGE * inputs if mode == "dynamic" else _UNCACHED_SUMS * max(outputs - _CACHED_SUMS, 0)
+        return saved + _REQUANTIZING * (outputs - inputs) - extra
     has_fast_kernel = layer.weight.inputs % 4 == 0 and layer.op.attrs()["group"] == 1
     return saved if has_fast_kernel else saved - CONVERSION * multiply_adds / layer.weight.outputs
 

@@ -26,7 +26,7 @@ from p2o.passes.precision.ranges import Mode
 _ADD_NO_NOISE = ("BatchNormalization", "Clip", "MaxPool", "Relu")
 _TIME_FOR_TRIALS = 20e9
 """In the nanoseconds of `costs`, like the next two."""
-_TIME_OF_A_TRIAL = 1e8
+_TIME_OF_A_TRIAL = 5e7
 _TIME_TO_LOAD_A_WEIGHT = 20
 _FEWEST_TRIALS, _MOST_TRIALS = 16, 80
 _LOWEST_PRICE = 0.02
