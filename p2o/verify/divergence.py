@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from xdsl.ir import Operation
 from p2o.comparison import Tolerance
 from p2o.dialects.core.locations import origin
 from p2o.formats.mlir.writer import to_text
+from p2o.passes.analysis.dataflow import kind_of
 from p2o.runtime.engines import Engine
 from p2o.runtime.op_kinds import is_random
 from p2o.support.diagnostics import P2OError
@@ -21,6 +23,9 @@ from p2o.verify.subject import Part, place_of
 from p2o.verify.watching import outermost
 
 _LONGEST_IR = 1000
+_PRODUCTS = re.compile("conv|matmul|linear$|mm$|einsum|rnn|embedding|attention", re.IGNORECASE)
+"""The ops at which float16 starts."""
+_LAYERS_TO_KEEP = (1, 2, 4, 8, 16, 32)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,9 @@ class Divergence:
             )
         if is_random(self.op):
             return "Its operands are right, so the fault is in this op."
-        for bench, cause in _alternatives(self.probe.bench, self.layer or self.op.name.partition(".")[2]):
+        if self.probe.bench.pipeline.fp16 and (advice := self._float16_advice()):
+            return advice
+        for bench, cause in _alternatives(self.probe.bench):
             if self._is_right_on(bench):
                 return cause
         if self.alone is Trial.IMPOSSIBLE:
@@ -75,6 +82,20 @@ class Divergence:
         if self.fails_alone:
             return f"It also differs when converted alone and given {name}'s operands, so the fault is in this op."
         return f"It is right when converted alone and given {name}'s operands, so it magnifies rounding in earlier ops."
+
+    def _float16_advice(self) -> str | None:
+        """Tries more and more of the layers before the op in float32, so the advice is known to work."""
+        bench, subject = self.probe.bench, self.probe.subject
+        if not self._is_right_on(bench.with_options(fp16=False, fp16_keep=())):
+            return None
+        cone = (inner for op in subject.flow().needed(outermost(self.op).results) for inner in op.walk())
+        products = [op for op in cone if _PRODUCTS.search(op.name)]
+        layers = list(dict.fromkeys(origin(op).layer or kind_of(op).removeprefix("onnx.") for op in products[::-1]))
+        for count in (count for count in _LAYERS_TO_KEEP if count < 2 * len(layers)):
+            keep = tuple(dict.fromkeys((*bench.pipeline.fp16_keep, *layers[:count])))
+            if self._is_right_on(bench.with_options(fp16_keep=keep)):
+                return f"Float16 is at fault, and it is right with --fp16-keep {','.join(keep)}"
+        return "It is right without --fp16, but not with only the last layers before it in float32."
 
     def _is_right_on(self, bench: Bench) -> bool:
         probe, points = replace(self.probe, bench=bench), self.probe.subject.shown(self.op)
@@ -91,13 +112,9 @@ class Divergence:
         return f"first divergent op: {place_of(self.op)}{inside}\n  {self.ir}\n  {difference}\n  {self.cause}"
 
 
-def _alternatives(bench: Bench, layer: str) -> list[tuple[Bench, str]]:
+def _alternatives(bench: Bench) -> list[tuple[Bench, str]]:
     """Other ways to convert and run the model, each with what it means if the op is right that way."""
     pipeline, engine, found = bench.pipeline, bench.engine, []
-    if pipeline.fp16:
-        keep = ",".join((*pipeline.fp16_keep, layer.removesuffix("_")))
-        advice = f"It is right without --fp16; keep it in float32 with --fp16-keep {keep}, or the ops before it too."
-        found.append((bench.with_options(fp16=False, fp16_keep=()), advice))
     if engine.name != "onnxruntime" and (default := Engine("onnxruntime")).is_installed:
         found.append((replace(bench, engine=default), f"It is right on onnxruntime, so {engine.name} is at fault."))
     for level in reversed(range(pipeline.optimize)):

@@ -162,7 +162,7 @@ def op_types(file):
 def test_an_onnx_file_that_a_pass_gets_wrong(onnx_file, monkeypatch):
     break_batch_norm_folding(monkeypatch)
     assert reduce.main([onnx_file, "-o", "bug.onnx", "--optimize-onnx"]) == 0
-    assert op_types("bug.onnx") == ["Conv", "BatchNormalization"] and Path("bug.expected.npz").exists()
+    assert op_types("bug.onnx") == ["Conv", "Add", "BatchNormalization"] and Path("bug.expected.npz").exists()
 
 
 def test_text_that_an_optimisation_gets_wrong_and_text_that_a_pass_refuses(monkeypatch, capsys):
