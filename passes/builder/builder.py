@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Operation
 
 from p2o.dialects.core.attributes import str_attr, to_attribute
 from p2o.dialects.core.dtypes import INT64, DType
@@ -28,6 +29,9 @@ class Builder(ControlFlowBuilder):
     Value takes the element type of the operands that it must match.
     """
 
+    pins_ranks = False
+    """Whether a result whose rank could vary at run time must be given one, because a later op needs it."""
+
     def __getattr__(self, name: str) -> Callable[..., Value]:
         if not name[0].isupper():
             raise AttributeError(name)
@@ -36,6 +40,17 @@ class Builder(ControlFlowBuilder):
     def warn(self, complaint: str) -> None:
         """Warns of something that leaves the result right; see `inexact`. The complaint follows the op's name."""
         warn(describe(self.source, complaint))
+
+    def leave_rank_open(self) -> bool:
+        """Asks that the op's result be left without a rank, though the file declares one. False if it must have it."""
+        if not self.pins_ranks:
+            self.open_ranks.add(self.source)
+        return not self.pins_ranks
+
+    @functools.cached_property
+    def open_ranks(self) -> set[Operation]:
+        """The ops for which `leave_rank_open` was granted."""
+        return set()
 
     def custom(
         self, domain: str, name: str, *operands: Value | None, like: Sequence[Value], **attrs: Any
@@ -184,5 +199,8 @@ def constant_target(x: Value, dims: Sequence[Dim]) -> list[int] | None:
     ]
     # ONNX can't work out the -1 of an empty tensor from sizes that multiply to zero.
     others = [dim for dim, spelled in zip(dims, target) if spelled != -1]
-    may_be_empty = any(dim == 0 or (isinstance(dim, Size) and dim.depends_on_data) for dim in others)
+    if -1 in dims:  # There is no size to put in its place, so only those that are likely to be zero are avoided.
+        may_be_empty = any(dim == 0 or (isinstance(dim, Size) and dim.depends_on_data) for dim in others)
+    else:
+        may_be_empty = not all(map(x.builder.is_positive, others))
     return None if target.count(-1) > 1 or (-1 in target and may_be_empty) else target

@@ -16,7 +16,7 @@ from p2o.dialects.core.dtypes import BOOL, BY_NAME, BY_NUMPY, FLOAT32, INT32, IN
 from p2o.dialects.core.locations import NODE_NAME, UNKNOWN
 from p2o.dialects.core.types import NONE, make_type
 from p2o.dialects.onnx.inference import infer
-from p2o.dialects.onnx.inference.sizes import Size
+from p2o.dialects.onnx.inference.sizes import Dim, Size, as_atom, never_negative
 from p2o.dialects.onnx.schema import Schema, schema
 from p2o.dialects.weights import Dense, Tensor, byte_size, identity, tensor_attr
 from p2o.passes.builder.folding import ConstantFolder
@@ -238,6 +238,16 @@ class Emitter:
             if is_beside and (self.before is None or not value.is_only_measured):  # At a block's end, users may follow.
                 return value, axis
         return first
+
+    def is_positive(self, size: Dim) -> bool:
+        """Whether a size is proved not to be zero. Runtimes stop at a convolution whose result has no pixels."""
+        if isinstance(size, int):
+            return size > 0
+        if any(axis >= 2 and value.made_by("Conv") for value, axis in self._sources.get(size, ())):
+            return True
+        if as_atom(size) or not never_negative(size):
+            return False
+        return any(all(self.is_positive(Size({(atom,): 1})) for atom in atoms) for atoms in size.terms)
 
     @contextmanager
     def scope(self) -> Iterator[None]:

@@ -19,6 +19,7 @@ from p2o.dialects.core.locations import NODE_NAME, describe_all, named, origin
 from p2o.dialects.core.ssa import name_of, operands_of, set_name
 from p2o.dialects.core.types import type_info
 from p2o.dialects.onnx import ConstantOp, NoValueOp, OnnxOp, ReturnOp
+from p2o.dialects.onnx.inference.facts import UnknownRank
 from p2o.dialects.paddle import PaddleOp
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.conversion.registry import COMPLEX_LOWERINGS, Complex, Lowering, load_lowerings
@@ -48,7 +49,18 @@ def convert_module(module: ModuleOp) -> dict[Operation, str]:
     failures: dict[Operation, str] = {}
     for function in functions.functions(module):
         if any(isinstance(op, PaddleOp) for op in function.walk()):
-            failures |= _Converter(function).run()
+            failures |= _convert_function(function)
+    return failures
+
+
+def _convert_function(function: FuncOp) -> dict[Operation, str]:
+    """Ranks that can vary at run time are first left open, which is exact. If a later op needs one, they are pinned."""
+    converter = _Converter(function)
+    failures = converter.run()
+    if converter.onnx.open_ranks and converter.missed_a_rank:
+        converter = _Converter(function)
+        converter.onnx.pins_ranks = True
+        failures = converter.run()
     return failures
 
 
@@ -72,6 +84,7 @@ class _Converter:
         self.converted: dict[SSAValue, Any] = {}
         self.stand_ins: set[SSAValue] = set()
         self.failures: dict[Operation, str] = {}
+        self.missed_a_rank = False
 
     def run(self) -> dict[Operation, str]:
         old, new = self.function.body.block, self.onnx.entry
@@ -88,6 +101,8 @@ class _Converter:
                     self.failures[self.function] = f"has the {kind} '{port.name}' that {_COMPLEX_PORT}"
         if not self.failures:
             outputs = self.onnx.guarded(outputs)
+            for value, result in zip(outputs, functions.returned(self.function)):
+                _adopt_rank(value, result)  # ONNX's checker wants one for each output.
             new.add_op(ReturnOp.create(operands=[self.onnx.ssa(value) for value in outputs]))
             self.function.detach_region(0)
             self.function.add_region(Region(new))
@@ -119,6 +134,7 @@ class _Converter:
             else:
                 raise Refusal("is neither a paddle op nor an onnx op")
         except Refusal as refusal:
+            self.missed_a_rank |= isinstance(refusal, UnknownRank)
             self._give_up(op, str(refusal))
         except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
             if os.environ.get("P2O_TRACEBACK"):
@@ -171,12 +187,11 @@ class _Converter:
     def _adopt(self, op: Operation, result: SSAValue, value: Value) -> None:
         if value.tensor is not None:
             value.shared = value.shared or result.has_more_than_one_use()
-        elif value.dims is None and not op.regions and not value.containers:
+        elif value.dims is None and not op.regions and op not in self.onnx.open_ranks:
             # A declared size can be false, but a declared rank is sound if the operands' ranks are.
             operands = [self.converted[operand] for operand in op.operands]
-            ranked = all(operand.dims is not None for operand in operands if isinstance(operand, Value))
-            if ranked and (info := type_info(result.type)) and info.dims is not None:
-                value.assume([None] * len(info.dims))
+            if all(operand.dims is not None for operand in operands if isinstance(operand, Value)):
+                _adopt_rank(value, result)
         if value.ssa is not None and name_of(value.ssa) is None:
             set_name(value.ssa, name_of(result))
 
@@ -195,6 +210,12 @@ class _Converter:
             return [self._stand_in(item) for item in type.types]
         like = _declared([type])
         return self.onnx.custom("p2o", "Unconverted", like=like)[0] if like else None
+
+
+def _adopt_rank(value: Value, declared: SSAValue) -> None:
+    info = type_info(declared.type)
+    if value.dims is None and not value.containers and info and info.dims is not None:
+        value.assume([None] * len(info.dims))
 
 
 _PASS_COMPLEX_THROUGH = frozenset(["combine", "tuple_split", "tuple_slice"])

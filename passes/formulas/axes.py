@@ -17,7 +17,7 @@ def scale_and_shift(onnx: Builder, x: Value, axis: int, scale: Value | None, bia
 
 def gather_or_fill(onnx: Builder, x: Value, axis: int, indices: Value, fill: float) -> Value:
     """An index that equals the size of the axis gives `fill`."""
-    pads = [int(index == x.rank + axis) for index in range(2 * x.rank)]
+    pads = [1 if index == x.rank + axis else 0 for index in range(2 * x.rank)]
     return onnx.Gather(onnx.Pad(x, pads, fill or None), indices, axis=axis)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from p2o.dialects.onnx.inference.sizes import function_of, never_negative
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.support.diagnostics import Refusal
 
@@ -23,9 +24,28 @@ class Window(NamedTuple):
         return (self.kernel - 1) * self.dilation + 1
 
     @property
+    def slack(self) -> Dim:
+        """How far it can move. Negative if the padded axis is shorter than the window."""
+        return self.size + self.before + self.after - self.reach
+
+    @property
     def places(self) -> Dim:
-        """How many places it stops at."""
-        return (self.size + self.before + self.after - self.reach) // self.stride + 1
+        """How many places it stops at, by ONNX's rule."""
+        return self.slack // self.stride + 1
+
+    @property
+    def most_overhang(self) -> int:
+        """How far it may stick out and still count as one window, since Paddle rounds a negative slack towards zero."""
+        if isinstance(self.slack, int):
+            return -self.slack if -self.stride < self.slack < 0 else 0
+        if never_negative(self.slack) or not self.has_fixed_padding:  # SAME pads as far as is needed.
+            return 0
+        least = self._replace(size=1).slack
+        return min(max(-least, 0), self.stride - 1) if isinstance(least, int) else self.stride - 1
+
+    def paddle_places(self, onnx: Builder) -> Value:
+        """How many places it stops at by Paddle's rule, as a vector of one."""
+        return onnx.Max(onnx.vector([self.places]), onnx.Min(onnx.vector([self.slack + self.stride]), 1))
 
     def offsets(self, onnx: Builder) -> Value:
         """A column of the places of the taps."""
@@ -95,6 +115,24 @@ def pad_spatial(onnx: Builder, x: Value, windows: Sequence[Window]) -> Value:
     """Surrounds the axes after the channels with zeros."""
     pads, rank = onnx_pads(windows), len(windows)
     return x if all(pad == 0 for pad in pads) else onnx.Pad(x, [0, 0, *pads[:rank], 0, 0, *pads[rank:]])
+
+
+def with_overhangs(onnx: Builder, x: Value, windows: Sequence[Window]) -> tuple[Value, list[Window]]:
+    """Adds zeros under a window that sticks out, so that ONNX's rule counts it as Paddle's does."""
+    fitted, extras = list(windows), list[Dim | Value]()
+    for index, window in enumerate(windows):
+        extra: Dim | Value = 0
+        if isinstance(window.slack, int):
+            fitted[index] = window._replace(after=window.after + window.most_overhang)
+        elif window.most_overhang:
+            overhang = onnx.vector([-window.slack])
+            extra = onnx.Where(overhang < window.stride, onnx.Max(overhang, 0), 0)
+        extras.append(extra)
+    if all(extra == 0 for extra in extras):
+        return x, fitted
+    sizes = [w.size if extra == 0 else function_of("overhung", *w) for w, extra in zip(windows, extras)]
+    x = onnx.Pad(x, [*[0] * (x.rank + 2), *extras]).assume([None, None, *sizes])
+    return x, [window._replace(size=size) for window, size in zip(fitted, sizes)]
 
 
 def gather_taps(onnx: Builder, x: Value, indices: Sequence[Value]) -> Value:

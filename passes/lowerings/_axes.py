@@ -20,8 +20,8 @@ def items_of(onnx: Builder, ints: Ints, count: int) -> list[Dim | Value]:
 def shape_vector(onnx: Builder, shape: Sequence[Dim | Value] | Value) -> Value:
     """An operand that gives the shape of the result, and so its rank."""
     vector = onnx.vector(shape)
-    if vector.static_shape is None:
-        onnx.warn("has a shape of dynamic length; later ops are right only for the rank that it was exported with")
+    if vector.static_shape is None and not onnx.leave_rank_open():
+        onnx.inexact("has a shape of dynamic length, but later ops need the rank; give the shape a fixed length")
     return vector
 
 
@@ -42,7 +42,9 @@ def on_axis(onnx: Builder, x: Value, axis: Value, build: Callable[[int], Sequenc
             return build(first)
         return onnx.if_(onnx.Equal(chosen, first), lambda: build(first), lambda: choose(*others))
 
-    chosen = onnx.Mod(onnx.vector(axis), max(x.rank, 1))
+    given, rank = onnx.vector(axis), max(x.rank, 1)
+    onnx.guard((given >= -rank) & (given < rank), "got an axis that its tensor lacks")
+    chosen = onnx.Mod(given, rank)
     return list(choose(*([candidate for candidate in range(x.rank) if fits(candidate)] or [0])))
 
 

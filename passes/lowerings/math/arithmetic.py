@@ -6,11 +6,14 @@ import functools
 import math
 
 from p2o.dialects.core.dtypes import BOOL, INT64, DType
-from p2o.dialects.onnx.inference.sizes import never_negative
 from p2o.passes.builder import Builder, Value
 from p2o.passes.conversion.registry import declared, lowers
+from p2o.passes.lowerings._checks import is_never_negative
 from p2o.passes.lowerings._promotion import floating, promoted, widened
 from p2o.passes.lowerings.math.unary import trunc
+
+_NO_BOUND = 2**31 - 128
+"""For a bound that is not given, `paddle.clip` writes at least this, which is the largest int32 in float32."""
 
 
 @lowers("cast")
@@ -50,12 +53,6 @@ def trunc_divide(onnx: Builder, x: Value, y: Value) -> Value:
     return trunc(onnx, onnx.Div(*promoted(onnx, x, y)))
 
 
-def _is_never_negative(x: Value) -> bool:
-    if x.const is not None:
-        return bool((x.const >= 0).all())
-    return x.dtype.is_unsigned or all(item is not None and never_negative(item) for item in x.elements or [None])
-
-
 def _truncated_remainder(onnx: Builder, x: Value, y: Value) -> tuple[Value, Value]:
     """The remainder with the sign of `x`, and where that is not the sign of `y`."""
     rest = onnx.Mod(x, y, fmod=1)
@@ -71,7 +68,7 @@ def floor_divide(onnx: Builder, x: Value, y: Value) -> Value:
         rest, overshoots = _truncated_remainder(onnx, a, b)
         quotient = onnx.Floor((a - rest) / b + 0.5) - onnx.cast(overshoots, a.dtype)
         return onnx.cast(onnx.Where(onnx.Equal(b, 0), a / b, quotient), x.dtype)
-    if _is_never_negative(x) and _is_never_negative(y):
+    if is_never_negative(onnx, x) and is_never_negative(onnx, y):
         return x / y
     a, b = onnx.cast(x, INT64), onnx.cast(y, INT64)  # The multiple of `y` below `x` may not fit their type.
     return onnx.cast((a - onnx.Mod(a, b)) / b, x.dtype)
@@ -109,7 +106,12 @@ def scale(onnx: Builder, x: Value, factor: Value, *, bias: float, bias_after_sca
 
 @lowers("clip")
 def clip(onnx: Builder, x: Value, low: Value, high: Value) -> Value:
-    return onnx.Clip(x, onnx.scalar(low, x.dtype), onnx.scalar(high, x.dtype))
+    is_open = any(bound.item is not None and abs(bound.item) >= _NO_BOUND for bound in (low, high))
+    is_ordered = is_open or (low.item is not None and low.item <= 0 and is_never_negative(onnx, high))
+    low, high = onnx.scalar(low, x.dtype), onnx.scalar(high, x.dtype)
+    if x.size != 0:
+        onnx.guard(is_ordered or low <= high, "got a minimum above its maximum")
+    return onnx.Clip(x, low, high)
 
 
 @lowers("maximum")
@@ -150,7 +152,7 @@ def _sign_of(onnx: Builder, x: Value) -> Value:
     return onnx.Where(x + 1 / x < 0, onnx.constant(-1, x.dtype), 1)
 
 
-@lowers("copysign", limits="a NaN in y counts as positive")
+@lowers("copysign")
 def copysign(onnx: Builder, x: Value, y: Value) -> Value:
     x, y = promoted(onnx, x, y)
     return onnx.Abs(x) * onnx.cast(_sign_of(onnx, floating(onnx, y)), x.dtype)

@@ -10,8 +10,6 @@ from p2o.passes.formulas.axes import positions
 from p2o.passes.lowerings._axes import broadcast_to
 from p2o.passes.lowerings.math.products import transposed
 
-_REGULAR = "a singular matrix gives meaningless numbers, not an error"
-
 
 def _identity(onnx: Builder, like: Value) -> Value:
     return onnx.cast(onnx.Equal(positions(onnx, like, -2), positions(onnx, like, -1)), like.dtype)
@@ -31,15 +29,17 @@ def _eliminate(onnx: Builder, matrix: Value) -> list[Value]:
         best = onnx.ArgMax(sizes, axis=row_axis)
         pivot_row = onnx.ReduceSum(onnx.Where(onnx.Equal(rows, best), rest, 0), [row_axis])
         pivot = onnx.Gather(pivot_row, here, axis=column_axis)
-        unit_row = pivot_row / onnx.Where(onnx.Equal(pivot, 0), 1, pivot)
+        divisor = onnx.Where(onnx.Equal(pivot, 0), 1, pivot)
         rest = onnx.Where(onnx.Equal(rows, best), onnx.Gather(rest, here, axis=row_axis), rest)
-        rest = onnx.Where(is_current, unit_row, rest - onnx.Gather(rest, here, axis=column_axis) * unit_row)
+        # In the order of Paddle's LU decomposition, so that the same matrices come out as singular.
+        cleared = rest - onnx.Gather(rest, here, axis=column_axis) / divisor * pivot_row
+        rest = onnx.Where(is_current, pivot_row / divisor, cleared)
         return Trip([rest, onnx.Where(is_current, onnx.Where(best > index, -pivot, pivot), pivots)])
 
     return onnx.loop(clear_column, [matrix, onnx.full([*matrix.shape[:-1], 1], 1, matrix.dtype)], trips=rows.shape[0])
 
 
-@lowers("solve", limits=_REGULAR)
+@lowers("solve")
 def solve(onnx: Builder, x: Value, y: Value) -> Value:
     if y.rank == 1 or (y.rank == x.rank - 1 and y.shape == x.shape[:-1]):
         return onnx.squeeze(_solve_columns(onnx, x, onnx.unsqueeze(y, y.rank)), x.rank - 1)
@@ -49,24 +49,29 @@ def solve(onnx: Builder, x: Value, y: Value) -> Value:
 def _solve_columns(onnx: Builder, x: Value, y: Value) -> Value:
     if x.shape[:-2] != y.shape[:-2]:
         x, y = onnx.Expand(x, [*y.shape[:-2], 1, 1]), onnx.Expand(y, [*x.shape[:-2], 1, 1])
-    reduced = _eliminate(onnx, onnx.concat([x, y], x.rank - 1))[0]
+    reduced, pivots = _eliminate(onnx, onnx.concat([x, y], x.rank - 1))
+    onnx.guard(onnx.Abs(pivots) > 0, "got a singular matrix")
     return onnx.slice(reduced, x.rank - 1, x.shape[-1]).assume(y.shape)
 
 
-@lowers("inverse", limits=_REGULAR)
+@lowers("inverse")
 def inverse(onnx: Builder, x: Value) -> Value:
     return _solve_columns(onnx, x, _identity(onnx, x))
 
 
-@lowers("triangular_solve", limits=_REGULAR)
+@lowers("triangular_solve")
 def triangular_solve(onnx: Builder, x: Value, y: Value, *, upper: bool, transpose: bool, unitriangular: bool) -> Value:
-    triangle = onnx.Trilu(x, unitriangular * (1 if upper else -1), upper=upper)
-    return _solve_columns(
-        onnx, transposed(onnx, triangle + _identity(onnx, x) if unitriangular else triangle, transpose), y
-    )
+    if unitriangular:
+        triangle = onnx.Trilu(x, 1 if upper else -1, upper=upper) + _identity(onnx, x)
+    else:
+        triangle = onnx.Trilu(x, 0, upper=upper)
+        # Elimination swaps rows, and its rounding could hide a zero on the diagonal.
+        is_off_diagonal = ~onnx.Equal(positions(onnx, x, -2), positions(onnx, x, -1))
+        onnx.guard(is_off_diagonal | (onnx.Abs(x) > 0), "got a singular matrix")
+    return _solve_columns(onnx, transposed(onnx, triangle, transpose), y)
 
 
-@lowers("cholesky", limits="a matrix that is not positive definite gives NaN, not an error")
+@lowers("cholesky")
 def cholesky(onnx: Builder, x: Value, *, upper: bool) -> Value:
     rows, columns = positions(onnx, x, -2), positions(onnx, x, -1)
 
@@ -78,17 +83,18 @@ def cholesky(onnx: Builder, x: Value, *, upper: bool) -> Value:
         return Trip([onnx.Where(onnx.Equal(columns, index), column, matrix - column * transposed(onnx, column))])
 
     [factor] = onnx.loop(factor_column, [transposed(onnx, x, upper)], trips=x.shape[-1])
+    onnx.guard(~onnx.Equal(rows, columns) | (factor > 0), "got a matrix that is not positive definite")
     return transposed(onnx, factor, upper)
 
 
-@lowers("cholesky_solve", limits=_REGULAR)
+@lowers("cholesky_solve")
 def cholesky_solve(onnx: Builder, x: Value, factor: Value, *, upper: bool) -> Value:
     for transpose in (upper, not upper):
         x = triangular_solve(onnx, factor, x, upper=upper, transpose=transpose, unitriangular=False)
     return x
 
 
-@lowers("matrix_power", limits=_REGULAR)
+@lowers("matrix_power")
 def matrix_power(onnx: Builder, x: Value, *, n: int) -> Value:
     if n == 0:
         return broadcast_to(onnx, _identity(onnx, x), x.shape)

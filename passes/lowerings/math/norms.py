@@ -9,7 +9,7 @@ from p2o.dialects.core.dtypes import BOOL, FLOAT32
 from p2o.passes.builder import Builder, Value
 from p2o.passes.conversion.registry import constant_ints, lowers
 from p2o.passes.lowerings._axes import Ints
-from p2o.passes.lowerings.math.reductions import reduce
+from p2o.passes.lowerings.math.reductions import extreme, reduce, reduces_something
 
 
 def _norm(onnx: Builder, x: Value, order: float, axes: Sequence[int] = (), keepdim: bool = False) -> Value:
@@ -18,7 +18,9 @@ def _norm(onnx: Builder, x: Value, order: float, axes: Sequence[int] = (), keepd
     if order == 0:
         return reduce(onnx, "Sum", onnx.cast(onnx.cast(x, BOOL), x.dtype), axes, keepdim)
     if math.isinf(order):
-        return reduce(onnx, "Max" if order > 0 else "Min", onnx.Abs(x), axes, keepdim)
+        norm = extreme(onnx, "Max" if order > 0 else "Min", onnx.Abs(x), axes, keepdim)
+        is_filled = reduces_something(onnx, x, axes)
+        return norm if is_filled is True else onnx.Where(onnx.scalar(is_filled), norm, 0)
     powers = onnx.Pow(onnx.Abs(x), onnx.constant(order, x.dtype))
     return onnx.Pow(reduce(onnx, "Sum", powers, axes, keepdim), onnx.constant(FLOAT32.cast(1 / order), x.dtype))
 
@@ -54,16 +56,14 @@ def normalize(onnx: Builder, x: Value, *, axis: int, epsilon: float) -> tuple[Va
     return x / length, length
 
 
-def _limited(onnx: Builder, x: Value, norm: Value, max_norm: float) -> Value:
-    return x * onnx.Where(norm > max_norm, max_norm / norm, 1)
-
-
 @lowers("clip_by_norm")
 def clip_by_norm(onnx: Builder, x: Value, *, max_norm: float) -> Value:
-    return _limited(onnx, x, _norm(onnx, x, 2), max_norm)
+    norm = _norm(onnx, x, 2)
+    return x * onnx.Where(norm <= max_norm, 1, max_norm / norm)
 
 
 @lowers("renorm")
 def renorm(onnx: Builder, x: Value, *, p: float, axis: int, max_norm: float) -> Value:
     others = [other for other in range(x.rank) if other != x.axis(axis)]
-    return _limited(onnx, x, _norm(onnx, x, p, others, keepdim=True) if others else onnx.Abs(x), max_norm)
+    norm = _norm(onnx, x, p, others, keepdim=True) if others else onnx.Abs(x)
+    return x * onnx.Where(norm > max_norm, max_norm / norm, 1)

@@ -1,4 +1,4 @@
-"""Random ops. They draw from Paddle's distributions, but not from its stream of numbers."""
+"""Random ops. They draw from Paddle's distributions. With a fixed seed, Paddle's own numbers become a constant."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from p2o.dialects.core.dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT8, DType
+from p2o.dialects.core.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8, DType
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.builder.control_flow import Trip
 from p2o.passes.conversion.registry import lowers
 from p2o.passes.formulas.axes import positions
+from p2o.passes.formulas.statistics import at_least_float32
 from p2o.passes.lowerings._axes import shape_vector
+from p2o.passes.lowerings._checks import is_probability, not_negative
+from p2o.passes.lowerings.math import _seeded
 from p2o.passes.lowerings.math.reductions import any_true
 from p2o.passes.lowerings.math.sorting import argsort
 from p2o.support.diagnostics import Refusal
@@ -23,30 +26,46 @@ Shape = Sequence[Dim | Value] | Value
 _TINY = float(np.finfo(np.float32).tiny)
 
 
-def _draw(onnx: Builder, op: str, shape: Shape, dtype: DType, is_seeded: bool = False, **attrs: Any) -> Value:
+_MOST_SEEDED = 1 << 24
+"""The most numbers that a fixed seed may add to the model."""
+
+
+def _draw(onnx: Builder, op: str, shape: Shape, dtype: DType, **attrs: Any) -> Value:
     """Numbers in float64 for that type, and else in float32."""
-    if is_seeded:
-        onnx.warn("has a fixed seed, but ONNX can't repeat Paddle's numbers; it draws new ones in each run")
     dtype, sizes = FLOAT64 if dtype is FLOAT64 else FLOAT32, shape_vector(onnx, shape)
     if sizes.ints:
         return onnx.emit(op, shape=sizes.ints, dtype=dtype, **attrs)[0]
     return onnx.emit(f"{op}Like", onnx.full(sizes, 0, dtype), **attrs)[0]
 
 
-def _unit(onnx: Builder, shape: Shape, dtype: DType, is_seeded: bool = False) -> Value:
-    return _draw(onnx, "RandomUniform", shape, dtype, is_seeded)
+def _standard(onnx: Builder, shape: Shape, dtype: DType, seed: int | None, *, normal: bool) -> Value:
+    """Standard normal or unit uniform numbers. The seed 0 means none, and None one that comes at run time."""
+    sizes = onnx.vector(shape).ints
+    if seed and sizes is not None and math.prod(sizes) <= _MOST_SEEDED:
+        numbers = _seeded.draw(seed, math.prod(sizes), FLOAT64 if dtype is FLOAT64 else FLOAT32, normal=normal)
+        return onnx.constant(numbers.reshape(sizes))
+    if seed != 0:
+        onnx.inexact(
+            "has a fixed seed, whose numbers can be repeated only if it is a constant and the shape is static and "
+            f"holds at most {_MOST_SEEDED}; drop the seed, fix the shape with --input-shape"
+        )
+    return _draw(onnx, "RandomNormal" if normal else "RandomUniform", shape, dtype)
 
 
-def _waiting_times(onnx: Builder, shape: Shape, dtype: DType, is_seeded: bool = False) -> Value:
+def _unit(onnx: Builder, shape: Shape, dtype: DType, seed: int | None = 0) -> Value:
+    return _standard(onnx, shape, dtype, seed, normal=False)
+
+
+def _waiting_times(onnx: Builder, shape: Shape, dtype: DType) -> Value:
     """Exponential with mean 1, and never zero or infinite."""
-    return -onnx.Log(_draw(onnx, "RandomUniform", shape, dtype, is_seeded, low=_TINY))
+    return -onnx.Log(_draw(onnx, "RandomUniform", shape, dtype, low=_TINY))
 
 
 @lowers("uniform")
 def uniform(onnx: Builder, shape: Shape, low: Value, high: Value, *, dtype: DType, seed: int) -> Value:
-    if dtype is not FLOAT64 and low.item is not None and high.item is not None:
-        return onnx.cast(_draw(onnx, "RandomUniform", shape, dtype, seed != 0, low=low.item, high=high.item), dtype)
-    unit = _unit(onnx, shape, dtype, seed != 0)
+    if not seed and dtype is not FLOAT64 and low.item is not None and high.item is not None:
+        return onnx.cast(_draw(onnx, "RandomUniform", shape, dtype, low=low.item, high=high.item), dtype)
+    unit = _unit(onnx, shape, dtype, seed)
     low, high = onnx.scalar(low, unit.dtype), onnx.scalar(high, unit.dtype)
     return onnx.cast(unit * (high - low) + low, dtype)
 
@@ -58,7 +77,9 @@ def uniform_inplace(onnx: Builder, x: Value, *, min: float, max: float, seed: in
 
 @lowers("gaussian")
 def gaussian(onnx: Builder, shape: Shape, *, mean: float, std: float, seed: int, dtype: DType) -> Value:
-    return onnx.cast(_draw(onnx, "RandomNormal", shape, dtype, seed != 0, mean=mean, scale=std), dtype)
+    if seed:
+        return onnx.cast(_standard(onnx, shape, dtype, seed, normal=True) * std + mean, dtype)
+    return onnx.cast(_draw(onnx, "RandomNormal", shape, dtype, mean=mean, scale=std), dtype)
 
 
 @lowers("gaussian_inplace")
@@ -138,26 +159,36 @@ def randperm(onnx: Builder, *, n: int, dtype: DType) -> Value:
 
 @lowers("bernoulli")
 def bernoulli(onnx: Builder, x: Value) -> Value:
+    onnx.guard(is_probability(x), "got a probability outside [0, 1]")
     unit = _unit(onnx, onnx.Shape(x), x.dtype)
     return onnx.cast(unit < onnx.cast(x, unit.dtype), x.dtype)
 
 
-def _race(onnx: Builder, weights: Value, shape: Shape, is_seeded: bool = False) -> Value:
-    """Speeds whose order, from the fastest, is that of drawing in proportion to `weights` without replacement."""
-    times = _waiting_times(onnx, shape, weights.dtype, is_seeded)
-    return onnx.cast(weights, times.dtype) / times
+def _choose(onnx: Builder, weights: Value, count: Dim | Value) -> Value:
+    """`count` classes for each row, with replacement. Each takes one draw, which is looked up in the running totals."""
+    totals = onnx.CumSum(at_least_float32(onnx, weights), weights.rank - 1)
+    whole = onnx.slice(totals, -1, -1)
+    onnx.guard(whole > 0, "got probabilities whose sum is not positive")
+    # The targets lie in (0, whole], so a class of weight zero is never the first to reach one.
+    targets = (1 - _unit(onnx, [*weights.shape[:-1], count], totals.dtype)) * whole
+    is_short = onnx.unsqueeze(totals, -2) < onnx.unsqueeze(targets, -1)
+    return onnx.cast(onnx.ReduceSum(onnx.cast(is_short, INT32), [weights.rank], keepdims=False), INT64)
 
 
 @lowers("multinomial")
 def multinomial(onnx: Builder, x: Value, num_samples: Value, *, replacement: bool) -> Value:
-    if not replacement:
-        return onnx.emit("TopK", _race(onnx, x, x.shape), onnx.vector(num_samples), outputs=2)[1]
-    if num_samples.item is None:
-        speeds = _race(onnx, onnx.unsqueeze(x, -2), [*x.shape[:-1], num_samples, x.shape[-1]])
-        return onnx.ArgMax(speeds, axis=x.rank, keepdims=False)
-    logits = onnx.Log(x if x.dtype is FLOAT64 else onnx.cast(x, FLOAT32))
-    rows = onnx.unsqueeze(onnx.cast(logits, FLOAT32), *range(2 - x.rank))
-    return onnx.squeeze(onnx.Multinomial(rows, sample_size=int(num_samples.item), dtype=INT64), *range(2 - x.rank))
+    (count,) = onnx.items(num_samples)
+    onnx.guard(not_negative(onnx, x), "got a negative probability")
+    if count == 1 or (replacement and not isinstance(count, int)):
+        return _choose(onnx, x, count)
+    classes = onnx.ReduceSum(onnx.cast(x > 0, INT32), [x.rank - 1])
+    onnx.guard(classes >= onnx.scalar(1 if replacement else count, INT32), "got too few classes that can be drawn")
+    if not replacement:  # The order in which exponential clocks ring is that of drawing without replacement.
+        times = _waiting_times(onnx, x.shape, x.dtype)
+        return onnx.emit("TopK", onnx.cast(x, times.dtype) / times, onnx.vector([count]), outputs=2)[1]
+    logits = onnx.cast(onnx.Log(at_least_float32(onnx, x)), FLOAT32)
+    drawn = onnx.Multinomial(onnx.unsqueeze(logits, *range(2 - x.rank)), sample_size=count, dtype=INT64)
+    return onnx.squeeze(drawn, *range(2 - x.rank))
 
 
 @lowers("top_p_sampling", ignores=["k"], limits="in the mode 'truncate', without a threshold or the top k")
@@ -167,11 +198,11 @@ def top_p_sampling(
     """Draws among the likeliest classes whose probabilities first add up to `ps`."""
     if threshold is not None or mode not in ("truncate", "truncated"):
         raise Refusal("has a threshold or doesn't truncate; mask the probabilities and use paddle.multinomial")
+    if seed >= 0 or seeds is not None:
+        onnx.inexact("has a fixed seed, whose numbers only a GPU can repeat; drop the seed")
     likeliest, classes = argsort(onnx, x, axis=1, descending=True)
     is_kept = onnx.CumSum(likeliest, 1, exclusive=True) < onnx.reshape(onnx.cast(ps, x.dtype), [-1, 1])
-    chosen = onnx.ArgMax(
-        _race(onnx, onnx.Where(is_kept, likeliest, 0), x.shape, seed >= 0 or seeds is not None), axis=1
-    )
+    chosen = _choose(onnx, onnx.Where(is_kept, likeliest, 0), 1)
     return tuple(onnx.GatherElements(result, chosen, axis=1) for result in (likeliest, classes))
 
 
@@ -186,13 +217,14 @@ def gumbel_softmax(onnx: Builder, x: Value, *, temperature: float, hard: bool, a
     return onnx.cast(onnx.Softmax(logits / temperature, axis=axis), x.dtype)
 
 
-@lowers("dropout", ignores=["seed"])
+@lowers("dropout")
 def dropout(
-    onnx: Builder, x: Value, seeds: Value | None, p: Value, *, is_test: bool, mode: str, fix_seed: bool
+    onnx: Builder, x: Value, seeds: Value | None, p: Value, *, is_test: bool, mode: str, seed: int, fix_seed: bool
 ) -> tuple[Value, ...]:
     upscales, p = mode == "upscale_in_train", onnx.scalar(p, FLOAT32)
     if is_test:
         return (x if upscales or p.item == 0 else x * onnx.cast(1 - p, x.dtype),)
-    is_kept = _unit(onnx, onnx.Shape(x), FLOAT32, fix_seed or seeds is not None) >= p
+    given = seeds.item if seeds is not None else seed if fix_seed else 0
+    is_kept = _unit(onnx, onnx.Shape(x), FLOAT32, given) >= p
     kept = x / onnx.cast(1 - p, x.dtype) if upscales else x
     return onnx.Where(is_kept, kept, 0), onnx.cast(is_kept, UINT8)

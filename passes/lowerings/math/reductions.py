@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Callable, Sequence
 
 from p2o.dialects.core.dtypes import BFLOAT16, BOOL, FLOAT16, FLOAT32, INT32, DType
 from p2o.dialects.onnx.inference.sizes import product
@@ -11,9 +13,11 @@ from p2o.passes.builder import Builder, Dim, Size, Value
 from p2o.passes.conversion.registry import declared, lowers
 from p2o.passes.formulas.axes import flat
 from p2o.passes.lowerings._axes import Ints, on_axis
+from p2o.passes.lowerings._checks import at_least, has_elements, may_hold_nan
 from p2o.passes.lowerings._promotion import floating, widened
 
-_NO_NAN = "without NaN"
+Reduction = Callable[[Builder, Value, Sequence[int], bool], Value]
+"""Of a tensor, the axes and whether to keep them."""
 
 
 def reduce(onnx: Builder, op: str, x: Value, axes: Sequence[int] = (), keepdim: bool = False) -> Value:
@@ -25,32 +29,67 @@ def reduce(onnx: Builder, op: str, x: Value, axes: Sequence[int] = (), keepdim: 
     return onnx.emit(f"Reduce{op}", x, list(axes) or None, keepdims=keepdim)[0]
 
 
-def _reduce_given(onnx: Builder, op: str, x: Value, axes: Ints, keepdim: bool) -> Value:
+def _plain(op: str) -> Reduction:
+    return lambda onnx, x, axes, keepdim: reduce(onnx, op, x, axes, keepdim)
+
+
+def _reduce_given(onnx: Builder, reduction: Reduction, x: Value, axes: Ints, keepdim: bool) -> Value:
     """The axes are an operand. Those that come at run time are reduced one by one."""
     items = onnx.items(axes)
     fixed = [item for item in items if isinstance(item, int)]
     if len(fixed) == len(items) or x.dims == ():
-        return _mean(onnx, x, fixed, keepdim) if op == "Mean" else reduce(onnx, op, x, fixed, keepdim)
+        return reduction(onnx, x, fixed, keepdim)
 
     def along(x: Value, axis: int) -> list[Value]:
-        return [reduce(onnx, op, x, [axis], keepdim=True)]
+        return [reduction(onnx, x, [axis], True)]
 
+    for first, second in itertools.combinations(items, 2):
+        onnx.guard(onnx.Mod(onnx.vector([first]) - onnx.vector([second]), x.rank) > 0, "got the same axis twice")
     for item in items:
         [x] = on_axis(onnx, x, onnx.scalar(item), functools.partial(along, x))
     return x if keepdim else onnx.Squeeze(x, items).assume([None] * (x.rank - len(items)))
 
 
-def _count(x: Value, axes: Sequence[int]) -> Dim:
+def _sizes(x: Value, axes: Sequence[int]) -> Sequence[Dim]:
+    """Of the axes that are reduced."""
+    return [x.shape[axis] for axis in sorted({*map(x.axis, axes)})] if axes and x.rank else x.shape
+
+
+def _count(onnx: Builder, x: Value, axes: Sequence[int]) -> Dim | Value:
     """How many elements are reduced to one."""
-    return product(x.shape[axis] for axis in {*map(x.axis, axes)}) if axes and x.rank else x.size
+    if x.dims is not None:
+        return product(_sizes(x, axes))
+    return onnx.ReduceProd(onnx.Gather(onnx.Shape(x), list(axes)), keepdims=False) if axes else onnx.Size(x)
+
+
+def reduces_something(onnx: Builder, x: Value, axes: Sequence[int]) -> Value | bool:
+    """Whether at least one element goes into each of the result's."""
+    return at_least(onnx, _count(onnx, x, axes), 1) if x.dims is None else has_elements(onnx, _sizes(x, axes))
 
 
 def _mean(onnx: Builder, x: Value, axes: Sequence[int], keepdim: bool) -> Value:
     """The mean of nothing is NaN in Paddle, and undefined in ONNX."""
-    count = None if x.dims is None else _count(x, axes)
-    if count == 0 or (isinstance(count, Size) and count.depends_on_data):
-        return onnx.cast(reduce(onnx, "Sum", widened(onnx, x), axes, keepdim) / count, x.dtype)
-    return reduce(onnx, "Mean", x, axes, keepdim)
+    if x.dims is not None and all(map(onnx.is_positive, _sizes(x, axes))):
+        return reduce(onnx, "Mean", x, axes, keepdim)
+    total = reduce(onnx, "Sum", widened(onnx, x), axes, keepdim)
+    return onnx.cast(total / onnx.scalar(_count(onnx, x, axes), total.dtype), x.dtype)
+
+
+def extreme(onnx: Builder, op: str, x: Value, axes: Sequence[int], keepdim: bool) -> Value:
+    """The "Max" or "Min", which is NaN if any element is. ONNX doesn't say, and its runtimes mostly drop NaN."""
+    found = reduce(onnx, op, x, axes, keepdim)
+    if not may_hold_nan(x):
+        return found
+    total = reduce(onnx, "Sum", onnx.Abs(x), axes, keepdim)  # Without Abs, opposite infinities would give NaN.
+    return onnx.Where(onnx.IsNaN(total), total, found)
+
+
+def _extreme_of_something(op: str) -> Reduction:
+    def reduction(onnx: Builder, x: Value, axes: Sequence[int], keepdim: bool) -> Value:
+        onnx.guard(reduces_something(onnx, x, axes), "got an empty axis to reduce")
+        return extreme(onnx, op, x, axes, keepdim)
+
+    return reduction
 
 
 @lowers("sum")
@@ -59,7 +98,7 @@ def total(onnx: Builder, x: Value, axis: Ints, *, dtype: DType | None, keepdim: 
     dtype = dtype or declared(onnx).dtype
     converts_last = x.dtype in (FLOAT16, BFLOAT16) and dtype is not x.dtype
     return onnx.cast(
-        _reduce_given(onnx, "Sum", onnx.cast(x, FLOAT32 if converts_last else dtype), axis, keepdim), dtype
+        _reduce_given(onnx, _plain("Sum"), onnx.cast(x, FLOAT32 if converts_last else dtype), axis, keepdim), dtype
     )
 
 
@@ -69,9 +108,9 @@ def nansum(onnx: Builder, x: Value, *, axis: Sequence[int], dtype: DType | None,
     return reduce(onnx, "Sum", onnx.cast(x, dtype or declared(onnx).dtype), axis, keepdim)
 
 
-@lowers("mean", limits="not over an input's dynamic axis that is empty")
+@lowers("mean")
 def mean(onnx: Builder, x: Value, axis: Ints, *, keepdim: bool) -> Value:
-    return onnx.cast(_reduce_given(onnx, "Mean", floating(onnx, x), axis, keepdim), x.dtype)
+    return onnx.cast(_reduce_given(onnx, _mean, floating(onnx, x), axis, keepdim), x.dtype)
 
 
 @lowers("mean_all")
@@ -81,27 +120,27 @@ def mean_all(onnx: Builder, x: Value) -> Value:
 
 @lowers("prod")
 def prod(onnx: Builder, x: Value, axis: Ints, *, keepdim: bool, reduce_all: bool) -> Value:
-    return _reduce_given(onnx, "Prod", x, [] if reduce_all else axis, keepdim)
+    return _reduce_given(onnx, _plain("Prod"), x, [] if reduce_all else axis, keepdim)
 
 
-@lowers("max", limits=_NO_NAN)
+@lowers("max")
 def largest(onnx: Builder, x: Value, axis: Ints, *, keepdim: bool) -> Value:
-    return _reduce_given(onnx, "Max", x, axis, keepdim)
+    return _reduce_given(onnx, _extreme_of_something("Max"), x, axis, keepdim)
 
 
-@lowers("min", limits=_NO_NAN)
+@lowers("min")
 def smallest(onnx: Builder, x: Value, axis: Ints, *, keepdim: bool) -> Value:
-    return _reduce_given(onnx, "Min", x, axis, keepdim)
+    return _reduce_given(onnx, _extreme_of_something("Min"), x, axis, keepdim)
 
 
-@lowers("amax", limits=_NO_NAN)
+@lowers("amax")
 def amax(onnx: Builder, x: Value, *, axis: Sequence[int], keepdim: bool) -> Value:
-    return reduce(onnx, "Max", x, axis, keepdim)
+    return extreme(onnx, "Max", x, axis, keepdim)
 
 
-@lowers("amin", limits=_NO_NAN)
+@lowers("amin")
 def amin(onnx: Builder, x: Value, *, axis: Sequence[int], keepdim: bool) -> Value:
-    return reduce(onnx, "Min", x, axis, keepdim)
+    return extreme(onnx, "Min", x, axis, keepdim)
 
 
 @lowers("all")
@@ -141,8 +180,10 @@ def reduce_as(onnx: Builder, x: Value, target: Value) -> Value:
 @lowers("var", "variance", ignores=["unbiased"])
 def variance(onnx: Builder, x: Value, *, axis: Sequence[int], keepdim: bool, correction: float = 0) -> Value:
     deviation = x - reduce(onnx, "Mean", x, axis, keepdim=True)
-    freedom = onnx.scalar(_count(x, axis), x.dtype) - correction
-    return reduce(onnx, "SumSquare", deviation, axis, keepdim) * onnx.Where(freedom < 0, 0, 1 / freedom)
+    freedom = onnx.scalar(_count(onnx, x, axis), x.dtype) - correction
+    factor = onnx.Where(freedom < 0, 0, 1 / freedom)
+    factor = onnx.Where(onnx.scalar(reduces_something(onnx, x, axis)), factor, math.nan)
+    return reduce(onnx, "SumSquare", deviation, axis, keepdim) * factor
 
 
 @lowers("std", ignores=["unbiased"])

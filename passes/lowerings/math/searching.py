@@ -9,6 +9,7 @@ from p2o.passes.builder import Builder, Value
 from p2o.passes.builder.control_flow import Trip
 from p2o.passes.conversion.registry import lowers
 from p2o.passes.formulas.axes import flat
+from p2o.passes.lowerings._checks import may_hold_nan, not_negative
 from p2o.passes.lowerings._promotion import promoted
 from p2o.passes.lowerings.math.reductions import any_true
 from p2o.passes.lowerings.tensor.scattering import scatter_along
@@ -17,11 +18,31 @@ _LONGEST_SCANNED = 32
 """Up to this length, comparing with every element beats a binary search."""
 
 
-@lowers("unique", ignores=["return_index", "return_inverse", "return_counts"], limits="without NaN")
+@lowers("unique", ignores=["return_index", "return_inverse", "return_counts"])
 def unique(onnx: Builder, x: Value, *, axis: tuple[int, ...], dtype: DType, is_sorted: bool) -> tuple[Value, ...]:
-    along = axis[0] if axis and x.rank > 1 else None
-    values, *indices = onnx.emit("Unique", x if x.rank else flat(onnx, x), axis=along, sorted=is_sorted, outputs=4)
+    if axis and x.rank > 1:
+        if may_hold_nan(x):
+            onnx.guard(~onnx.IsNaN(x), "got NaN, which has no place in the order of slices")
+        values, *indices = onnx.emit("Unique", x, axis=axis[0], sorted=is_sorted, outputs=4)
+    elif may_hold_nan(x):
+        values, *indices = _unique_with_nans(onnx, flat(onnx, x), is_sorted)
+    else:
+        values, *indices = onnx.emit("Unique", x if x.rank else flat(onnx, x), sorted=is_sorted, outputs=4)
     return values, *(onnx.cast(index, dtype) for index in indices)
+
+
+def _unique_with_nans(onnx: Builder, x: Value, is_sorted: bool) -> list[Value]:
+    """Every NaN is a value of its own, after the numbers. Paddle gives each the index 0 and the count 0."""
+    is_nan, places = onnx.IsNaN(x), onnx.arange(x.shape[0])
+    of_numbers, of_nans = onnx.Compress(places, ~is_nan, axis=0), onnx.Compress(places, is_nan, axis=0)
+    values, first, inverse, counts = onnx.emit("Unique", onnx.Gather(x, of_numbers), sorted=is_sorted, outputs=4)
+    zeros, slots = of_nans * 0, onnx.arange(of_nans.shape[0]) + values.shape[0]
+    return [
+        onnx.concat([values, onnx.Gather(x, of_nans)], 0),
+        onnx.concat([onnx.Gather(of_numbers, first), zeros], 0),
+        scatter_along(onnx, places, onnx.concat([of_numbers, of_nans], 0), onnx.concat([inverse, slots], 0), 0),
+        onnx.concat([counts, zeros], 0),
+    ]
 
 
 @lowers("unique_consecutive", ignores=["return_inverse", "return_counts"])
@@ -52,7 +73,7 @@ def searchsorted(onnx: Builder, sequence: Value, values: Value, *, out_int32: bo
         return Trip([onnx.Where(goes_up, middle + 1, low), onnx.Where(goes_up, high, middle), span / 2], span > 1)
 
     if isinstance(length, int) and 0 < length <= _LONGEST_SCANNED:
-        before = precedes(onnx.unsqueeze(sequence, *[-2] * (sequence.rank > 1)), onnx.unsqueeze(values, -1))
+        before = precedes(sequence if sequence.rank == 1 else onnx.unsqueeze(sequence, -2), onnx.unsqueeze(values, -1))
         places = onnx.ReduceSum(onnx.cast(before, INT64), [values.rank], keepdims=False)
     else:
         span = onnx.scalar(length)
@@ -69,6 +90,8 @@ def _tally(onnx: Builder, bins: Value, weights: Value, count: int | Value) -> Va
 
 @lowers("bincount")
 def bincount(onnx: Builder, x: Value, weights: Value | None, minlength: Value) -> Value:
+    onnx.guard(not_negative(onnx, x), "got a negative number to count")
+    onnx.guard(not_negative(onnx, minlength), "got a negative minlength")
     if weights is None:
         weights = onnx.full(x.shape, 1, INT64)
     elif weights.dtype is not FLOAT32:
@@ -84,6 +107,8 @@ def histogram(
     x = flat(onnx, x)
     low, high = onnx.constant(min, x.dtype), onnx.constant(max, x.dtype)
     if low.item == high.item:
+        if may_hold_nan(x):
+            onnx.guard(onnx.Abs(x) < math.inf, "got a number that is not finite, and no range")
         low, high = onnx.ReduceMin(x), onnx.ReduceMax(x)
         margin = onnx.cast(onnx.Equal(low, high), x.dtype)
         low, high = low - margin, high + margin

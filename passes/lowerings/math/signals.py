@@ -11,6 +11,7 @@ from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.conversion.registry import Complex, lowers
 from p2o.passes.formulas.axes import positions
 from p2o.passes.formulas.fourier import dft_by_matrix
+from p2o.passes.lowerings._checks import at_least
 from p2o.passes.lowerings.math.complex_numbers import as_complex, as_real
 from p2o.support.diagnostics import Refusal
 
@@ -20,6 +21,7 @@ _LONGEST_BY_MATRIX = 1024
 @lowers("frame")
 def frame(onnx: Builder, x: Value, *, frame_length: int, hop_length: int, axis: int) -> Value:
     """The frames are counted by the outermost axis: the first for the axis 0, the last for -1."""
+    onnx.guard(x.size == 0 or at_least(onnx, x.shape[axis], frame_length), "got a signal shorter than a frame")
     starts = onnx.arange((x.shape[axis] - frame_length) // hop_length + 1) * hop_length
     outer, inner = (starts, onnx.arange(frame_length)) if axis == 0 else (onnx.arange(frame_length), starts)
     return onnx.Gather(x, onnx.unsqueeze(outer, 1) + inner, axis=axis)

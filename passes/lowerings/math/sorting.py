@@ -6,32 +6,50 @@ import math
 
 import numpy as np
 
-from p2o.dialects.core.dtypes import BFLOAT16, BOOL, INT64, DType
+from p2o.dialects.core.dtypes import BFLOAT16, BOOL, INT32, INT64, DType
 from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.conversion.registry import lowers
 from p2o.passes.formulas.axes import flat, resized
 from p2o.passes.lowerings._axes import on_axis
+from p2o.passes.lowerings._checks import may_hold_nan
 from p2o.passes.lowerings.tensor.scattering import scatter_along
 
-_NO_NAN = "a leading NaN may be chosen, where Paddle skips it"
-_TIES = "of equal elements, the index may name another one than Paddle's unstable sort"
 _LARGEST_BFLOAT16 = float.fromhex("0x1.FEp127")
+_RANK_OF_MAPS = 4
+"""Maps of class scores are large, so there it pays to look for NaN first, and replace it only if there is any."""
+
+
+def _place_of_extreme(onnx: Builder, op: str, x: Value, axis: int, keepdims: bool) -> Value:
+    """`op` is ArgMax or ArgMin. Paddle passes over NaN, which ONNX's runtimes may pick."""
+
+    def among_numbers() -> list[Value]:
+        numbers = onnx.Where(onnx.IsNaN(x), -math.inf if op == "ArgMax" else math.inf, x)
+        return onnx.emit(op, numbers, axis=axis, keepdims=keepdims)
+
+    def plain() -> list[Value]:
+        return onnx.emit(op, x, axis=axis, keepdims=keepdims)
+
+    if not may_hold_nan(x):
+        return plain()[0]
+    if x.dims is None or x.rank < _RANK_OF_MAPS:
+        return among_numbers()[0]
+    return onnx.if_(onnx.IsNaN(onnx.ReduceSum(x, keepdims=False)), among_numbers, plain)[0]
 
 
 def _arg_extreme(onnx: Builder, op: str, x: Value, axis: Value, keepdims: bool, flatten: bool) -> Value:
     if flatten or x.dims == ():
-        index = onnx.emit(op, flat(onnx, x), axis=0, keepdims=keepdims)[0]
+        index = _place_of_extreme(onnx, op, flat(onnx, x), 0, keepdims)
         return onnx.reshape(index, [1] * (x.rank if flatten else 1)) if keepdims else index
-    return on_axis(onnx, x, axis, lambda axis: onnx.emit(op, x, axis=axis, keepdims=keepdims))[0]
+    return on_axis(onnx, x, axis, lambda axis: [_place_of_extreme(onnx, op, x, axis, keepdims)])[0]
 
 
-@lowers("argmax", limits=_NO_NAN)
+@lowers("argmax")
 def argmax(onnx: Builder, x: Value, axis: Value, *, keepdims: bool, flatten: bool, dtype: DType | None) -> Value:
     return onnx.cast(_arg_extreme(onnx, "ArgMax", x, axis, keepdims, flatten), dtype or INT64)
 
 
-@lowers("argmin", limits=_NO_NAN)
+@lowers("argmin")
 def argmin(onnx: Builder, x: Value, axis: Value, *, keepdims: bool, flatten: bool, dtype: DType | None) -> Value:
     return onnx.cast(_arg_extreme(onnx, "ArgMin", x, axis, keepdims, flatten), dtype or INT64)
 
@@ -45,16 +63,20 @@ def _element_at(onnx: Builder, x: Value, index: Value, axis: int, keepdim: bool)
 def _extreme_with_index(onnx: Builder, op: str, x: Value, axis: int, keepdim: bool, flatten: bool) -> tuple[Value, ...]:
     if flatten or x.rank == 0:
         results = _extreme_with_index(onnx, op, flat(onnx, x), 0, False, False)
-        return tuple(onnx.reshape(result, [1] * x.rank * keepdim) for result in results)
-    return _element_at(onnx, x, onnx.emit(op, x, axis=axis)[0], axis, keepdim)
+        return tuple(onnx.reshape(result, [1] * x.rank if keepdim else []) for result in results)
+    index = onnx.emit(op, x, axis=axis)[0]
+    if may_hold_nan(x):  # Unlike in argmax, the first NaN wins.
+        is_nan = onnx.cast(onnx.IsNaN(x), INT32)
+        index = onnx.Where(onnx.ReduceMax(is_nan, [axis]) > 0, onnx.ArgMax(is_nan, axis=axis), index)
+    return _element_at(onnx, x, index, axis, keepdim)
 
 
-@lowers("max_with_index", limits=_NO_NAN)
+@lowers("max_with_index")
 def max_with_index(onnx: Builder, x: Value, *, dim: float, keepdim: bool, flatten: bool) -> tuple[Value, ...]:
     return _extreme_with_index(onnx, "ArgMax", x, int(dim), keepdim, flatten)
 
 
-@lowers("min_with_index", limits=_NO_NAN)
+@lowers("min_with_index")
 def min_with_index(onnx: Builder, x: Value, *, dim: float, keepdim: bool, flatten: bool) -> tuple[Value, ...]:
     return _extreme_with_index(onnx, "ArgMin", x, int(dim), keepdim, flatten)
 
@@ -76,17 +98,17 @@ def _first(onnx: Builder, x: Value, count: Dim | Value | None, axis: int, descen
     return _element_at(onnx, x, indices, axis, keepdim=True)
 
 
-@lowers("topk", ignores=["sorted"], limits=f"always sorted; {_TIES}")
+@lowers("topk", ignores=["sorted"])
 def topk(onnx: Builder, x: Value, k: Value, *, axis: int, largest: bool) -> tuple[Value, ...]:
     return _first(onnx, x, k, axis, largest)
 
 
-@lowers("argsort", ignores=["stable"], limits="always stable")
+@lowers("argsort", ignores=["stable"])
 def argsort(onnx: Builder, x: Value, *, axis: int, descending: bool) -> tuple[Value, ...]:
     return _first(onnx, x, None, axis, descending)
 
 
-@lowers("kthvalue", limits=_TIES)
+@lowers("kthvalue")
 def kthvalue(onnx: Builder, x: Value, *, k: int, axis: int, keepdim: bool) -> tuple[Value, ...]:
     if x.rank == 0:
         return x, onnx.constant(0)
@@ -97,7 +119,7 @@ def _count(onnx: Builder, mask: Value, axis: int) -> Value:
     return onnx.ReduceSum(onnx.cast(mask, INT64), [axis])
 
 
-@lowers("mode", limits=_TIES)
+@lowers("mode")
 def mode(onnx: Builder, x: Value, *, axis: int, keepdim: bool) -> tuple[Value, ...]:
     """The smallest of the most frequent elements, and where it stands last."""
     if x.rank == 0:
@@ -120,7 +142,7 @@ def _median(
     shape = [1 if i in axes else size for i, size in enumerate(x.shape) if keepdim or i in kept]
     count = product(x.shape[i] for i in axes)
     if count == 0:
-        return onnx.full(shape, math.nan, x.dtype), onnx.full([*shape, *[2] * (mode == "avg")], 0, INT64)
+        return onnx.full(shape, math.nan, x.dtype), onnx.full([*shape, 2] if mode == "avg" else shape, 0, INT64)
     rows = onnx.reshape(onnx.transpose(x, kept + axes), [*(x.shape[i] for i in kept), count])
     is_nan = onnx.IsNaN(rows) if x.dtype.is_float else onnx.full(rows.shape, False, BOOL)
     nans, order = _count(onnx, is_nan, -1), _order(onnx, rows, count, -1)
@@ -138,11 +160,11 @@ def _median(
     return onnx.reshape(mean, shape), onnx.reshape(middle, [*shape, 2])
 
 
-@lowers("median", limits=_TIES)
+@lowers("median")
 def median(onnx: Builder, x: Value, *, axis: tuple[int, ...], keepdim: bool, mode: str) -> tuple[Value, ...]:
     return _median(onnx, x, axis, keepdim, mode, skips_nan=False)
 
 
-@lowers("nanmedian", limits=_TIES)
+@lowers("nanmedian")
 def nanmedian(onnx: Builder, x: Value, *, axis: tuple[int, ...], keepdim: bool, mode: str) -> tuple[Value, ...]:
     return _median(onnx, x, axis, keepdim, mode, skips_nan=True)

@@ -7,6 +7,7 @@ import math
 from p2o.dialects.core.dtypes import BOOL
 from p2o.passes.builder import Builder, Value
 from p2o.passes.conversion.registry import lowers
+from p2o.passes.formulas.rounding import round_half_away
 from p2o.passes.lowerings._promotion import floating, widened
 
 
@@ -86,13 +87,16 @@ def trunc(onnx: Builder, x: Value) -> Value:
 
 
 @lowers("round", "rint")
-def round_to_even(onnx: Builder, x: Value, *, decimals: int = 0) -> Value:
+def round_(onnx: Builder, x: Value, *, decimals: int = 0, ties: str = "even") -> Value:
+    def whole(number: Value) -> Value:
+        return round_half_away(onnx, number) if ties == "away" else onnx.Round(number)
+
     if not x.dtype.is_float:
         return x
     if decimals == 0:
-        return onnx.Round(x)
+        return whole(x)
     wide, unit = widened(onnx, x), 10.0 ** abs(decimals)
-    return onnx.cast(onnx.Round(wide * unit) / unit if decimals > 0 else onnx.Round(wide / unit) * unit, x.dtype)
+    return onnx.cast(whole(wide * unit) / unit if decimals > 0 else whole(wide / unit) * unit, x.dtype)
 
 
 @lowers("isnan")

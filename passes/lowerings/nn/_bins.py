@@ -41,7 +41,7 @@ def adaptive_bins(onnx: Builder, axis_size: Dim, bin_count: Dim | Value) -> Bins
 def fractional_bins(onnx: Builder, axis_size: Dim, count: int, kernel: int, chance: Value) -> Bins:
     """Graham's pseudorandom windows, in float32 as Paddle has them. Without a kernel, each ends at the next."""
     size = onnx.scalar(axis_size, INT64)
-    step = onnx.cast(size - kernel, FLOAT32) / max(count - (kernel > 0), 1)
+    step = onnx.cast(size - kernel, FLOAT32) / max(count - 1 if kernel else count, 1)
     if not kernel:
         base = size / count
         chance *= onnx.Min(

@@ -56,7 +56,9 @@ def rrelu(onnx: Builder, x: Value, *, lower: float, upper: float, is_test: bool)
 
 @lowers("thresholded_relu")
 def thresholded_relu(onnx: Builder, x: Value, *, threshold: float, value: float) -> Value:
-    return onnx.Where(x > threshold, x, value) if value else onnx.ThresholdedRelu(x, alpha=threshold)
+    """A product, as in Paddle. ONNX's ThresholdedRelu would turn NaN into 0."""
+    kept = x * onnx.cast(x > threshold, x.dtype)
+    return kept + onnx.cast(x <= threshold, x.dtype) * value if value else kept
 
 
 @lowers("elu")

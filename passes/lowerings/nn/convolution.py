@@ -7,7 +7,16 @@ from collections.abc import Sequence
 from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.conversion.registry import lowers
-from p2o.passes.formulas.windows import Window, kernel_shape, onnx_pads, pad_spatial, patches, slide, window_attributes
+from p2o.passes.formulas.windows import (
+    Window,
+    kernel_shape,
+    onnx_pads,
+    pad_spatial,
+    patches,
+    slide,
+    window_attributes,
+    with_overhangs,
+)
 from p2o.passes.lowerings.nn._layout import channels_first, in_layout
 from p2o.support.diagnostics import Refusal
 
@@ -30,7 +39,10 @@ def conv(
 ) -> Value:
     x = channels_first(onnx, x, data_format)
     windows = slide(x.shape[2:], weight.shape[2:], strides, paddings, padding_algorithm, dilations)
+    x, windows = with_overhangs(onnx, x, windows)
     sizes = [window.places for window in windows]
+    if any(isinstance(size, int) and size < 1 for size in sizes):
+        raise Refusal(f"has a kernel that doesn't fit into its input of {list(x.shape[2:])}; use a larger input")
     if (attrs := window_attributes(windows)) is None:
         x = pad_spatial(onnx, x, windows)
         attrs = window_attributes([window._replace(before=0, after=0) for window in windows])
@@ -58,6 +70,9 @@ def conv_transpose(
     windows = slide(x.shape[2:], weight.shape[2:], strides, paddings, padding_algorithm, dilations)
     natural = [window.transposed_size for window in windows]
     wanted: Sequence[Dim | Value] = output_size if sizes is None else onnx.items(sizes)
+    if wanted:
+        surplus = onnx.vector(wanted) - onnx.vector(natural)
+        onnx.guard((surplus >= 0) & (surplus < strides), "got an output_size that its input can't have come from")
     wanted = wanted or [size + extra for size, extra in zip(natural, output_padding or [0] * len(windows))]
     extras = [None if isinstance(size, Value) else size - least for size, least in zip(wanted, natural, strict=True)]
     attrs = {
@@ -90,7 +105,7 @@ def _patch_windows(sizes: Sequence[Dim], kernel: Ints, strides: Ints, paddings: 
 @lowers("unfold")
 def unfold(onnx: Builder, x: Value, *, kernel_sizes: Ints, strides: Ints, paddings: Ints, dilations: Ints) -> Value:
     batch, channels, *sizes = x.shape
-    windows = _patch_windows(sizes, kernel_sizes, strides, paddings, dilations)
+    x, windows = with_overhangs(onnx, x, _patch_windows(sizes, kernel_sizes, strides, paddings, dilations))
     shape = [batch, channels * product(kernel_sizes), product(window.places for window in windows)]
     return onnx.reshape(patches(onnx, x, windows), shape)
 
@@ -99,5 +114,6 @@ def unfold(onnx: Builder, x: Value, *, kernel_sizes: Ints, strides: Ints, paddin
 def fold(
     onnx: Builder, x: Value, *, output_sizes: Ints, kernel_sizes: Ints, strides: Ints, paddings: Ints, dilations: Ints
 ) -> Value:
-    pads = onnx_pads(_patch_windows(output_sizes, kernel_sizes, strides, paddings, dilations))
+    windows = _patch_windows(output_sizes, kernel_sizes, strides, paddings, dilations)
+    pads = onnx_pads([window._replace(after=window.after + window.most_overhang) for window in windows])
     return onnx.Col2Im(x, output_sizes, kernel_sizes, strides=strides, pads=pads, dilations=dilations)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from p2o.dialects.core.dtypes import FLOAT32, FLOAT64, INT64
+from p2o.dialects.core.dtypes import FLOAT32, FLOAT64, INT64, DType
 from p2o.dialects.onnx.inference.sizes import exact_quotient, never_negative
 from p2o.passes.builder import Builder, Dim, Size, Value
 from p2o.passes.conversion.registry import lowers
-from p2o.passes.formulas.resampling import antialias, interpolate, pick
+from p2o.passes.formulas.axes import along
+from p2o.passes.formulas.resampling import antialias, interpolate, pick, taps
 from p2o.passes.lowerings.nn._layout import channels_first, in_layout
 from p2o.support.diagnostics import Refusal
 
@@ -57,35 +58,51 @@ def interp(
     interp_method: str,
     align_corners: bool,
     align_mode: int,
+    scale_dtype: DType = FLOAT64,
 ) -> Value:
+    """A size is multiplied by its scale in `scale_dtype`."""
     if (mode := _MODES.get(interp_method)) is None:
         raise Refusal(f"has the method '{interp_method}', which is none of {', '.join(_MODES)}")
     x = channels_first(onnx, x, data_format)
     image = x.shape[2:]
     scales = [None] * len(image) if size_tensor else _scales(onnx, scale_tensor, scale, len(image))
-    sizes: Sequence[Dim | Value] = (out_d, out_h, out_w)[-len(image) :]
-    if (given := size_tensor or out_size) is not None:
-        sizes = onnx.items(given)
-    elif scales[0] is not None:
-        sizes = [_scaled(onnx, size, factor) for size, factor in zip(image, scales) if factor is not None]
+    sizes = _sizes(onnx, image, size_tensor or out_size, scales, scale_dtype) or (out_d, out_h, out_w)[-len(image) :]
     if len(sizes) != len(image) or any(isinstance(size, int) and size < 1 for size in sizes):
         raise Refusal("needs a positive size or scale for each spatial axis")
     axes = [_Axis(*axis) for axis in zip(image, sizes, [None] * len(image) if align_corners else scales)]
     if all(axis.resized == axis.size for axis in axes):
         return in_layout(onnx, x, data_format)
 
-    dtype = x.dtype
     if onnx.source.name == "paddle.interp_antialias":
-        return in_layout(onnx, onnx.cast(_antialiased(onnx, x, axes, mode, align_corners), dtype), data_format)
-    if mode != "nearest" and not dtype.is_float:
-        onnx.warn("truncates blends of integers, which may differ from Paddle's by one; interpolate floats")
-        x = onnx.cast(x, FLOAT32 if dtype.bits < 32 else FLOAT64)
-    centred = mode == "cubic" or (mode == "linear" and align_mode == 0)
-    alignment = "align_corners" if align_corners else "half_pixel" if centred else "asymmetric"
+        y = _antialiased(onnx, x, axes, mode, align_corners)
+    else:
+        centred = mode == "cubic" or (mode == "linear" and align_mode == 0)
+        alignment = "align_corners" if align_corners else "half_pixel" if centred else "asymmetric"
+        y = _resample(onnx, x, axes, mode, alignment)
+        y = y.assume([*x.shape[:2], *(None if isinstance(size, Value) else size for size in sizes)])
+    return in_layout(onnx, onnx.cast(y, x.dtype), data_format)
+
+
+def _resample(onnx: Builder, x: Value, axes: Sequence[_Axis], mode: str, alignment: str) -> Value:
+    if mode == "linear" and not x.dtype.is_float:
+        return _blend_corners(onnx, onnx.cast(x, FLOAT32), _coordinates(onnx, axes, alignment))
+    if mode == "cubic" and not x.dtype.is_float:
+        raise Refusal("is a cubic interpolation of integers, for which Paddle has no kernel; interpolate floats")
     y = _resize(onnx, x, axes, mode, alignment)
-    y = _gather(onnx, x, axes, mode, alignment) if y is None else y
-    y = y.assume([*x.shape[:2], *(None if isinstance(size, Value) else size for size in sizes)])
-    return in_layout(onnx, onnx.cast(y, dtype), data_format)
+    return _gather(onnx, x, axes, mode, alignment) if y is None else y
+
+
+def _sizes(
+    onnx: Builder,
+    image: Sequence[Dim],
+    given: Value | list[Value] | None,
+    scales: Sequence[float | Value | None],
+    scale_dtype: DType,
+) -> Sequence[Dim | Value]:
+    """Empty if neither operands nor scales give them."""
+    if given is not None:
+        return onnx.items(given)
+    return [_scaled(onnx, size, factor, scale_dtype) for size, factor in zip(image, scales) if factor is not None]
 
 
 def _scales(
@@ -110,13 +127,13 @@ def _is_short_fraction(scale: float) -> bool:
     return (scale * 64).is_integer()
 
 
-def _scaled(onnx: Builder, size: Dim, scale: float | Value) -> Dim | Value:
+def _scaled(onnx: Builder, size: Dim, scale: float | Value, dtype: DType) -> Dim | Value:
     if isinstance(scale, float) and isinstance(size, int):
-        return int(size * scale)
+        return int(dtype.cast(size) * dtype.cast(scale))
     if isinstance(scale, float) and _is_short_fraction(scale):
         numerator, denominator = scale.as_integer_ratio()
         return size * numerator // denominator
-    return onnx.cast(onnx.vector([size], FLOAT64) * scale, INT64)
+    return onnx.cast(onnx.vector([size], dtype) * onnx.scalar(scale, dtype), INT64)
 
 
 def _resize(onnx: Builder, x: Value, axes: Sequence[_Axis], mode: str, alignment: str) -> Value | None:
@@ -186,14 +203,34 @@ def _ratio(onnx: Builder, axis: _Axis, align_corners: bool, unchanged: Value) ->
     return onnx.Where(unchanged, 1, onnx.cast(1 / onnx.scalar(axis.scale, FLOAT64), FLOAT32))
 
 
-def _gather(onnx: Builder, x: Value, axes: Sequence[_Axis], mode: str, alignment: str) -> Value:
-    unchanged = _is_unchanged(onnx, axes)
-    for index, axis in enumerate(axes, 2):
+def _coordinates(onnx: Builder, axes: Sequence[_Axis], alignment: str) -> list[Value]:
+    """For each axis, where in the input the pixels of the result lie."""
+    unchanged, found = _is_unchanged(onnx, axes), []
+    for axis in axes:
         ratio = _ratio(onnx, axis, alignment == "align_corners", unchanged)
         positions = onnx.Range(0, onnx.scalar(axis.resized, FLOAT32), 1)
         if alignment == "half_pixel" and len(axes) == 2 and axis.may_become_one_pixel:
             ratio = onnx.Where((onnx.scalar(axis.resized, FLOAT32) > 1) | unchanged, ratio, 0)
-        coordinates = (positions + 0.5) * ratio - 0.5 if alignment == "half_pixel" else positions * ratio
+        found.append((positions + 0.5) * ratio - 0.5 if alignment == "half_pixel" else positions * ratio)
+    return found
+
+
+def _blend_corners(onnx: Builder, x: Value, coordinates: Sequence[Value]) -> Value:
+    """Linear interpolation with Paddle's order of operations, since the last bit decides what a blend truncates to."""
+    corners = [x]
+    for axis, along_axis in enumerate(coordinates, 2):
+        ends = [
+            (whole, along(onnx, weight, axis, x)) for whole, weight in taps(onnx, onnx.Max(along_axis, 0), "linear")
+        ]
+        if len(coordinates) == 2:  # Paddle's sum goes down the columns of an image, and along the rows of a volume.
+            corners = [pick(onnx, corner, axis, whole) * weight for whole, weight in ends for corner in corners]
+        else:
+            corners = [pick(onnx, corner, axis, whole) * weight for corner in corners for whole, weight in ends]
+    return functools.reduce(onnx.Add, corners)
+
+
+def _gather(onnx: Builder, x: Value, axes: Sequence[_Axis], mode: str, alignment: str) -> Value:
+    for index, (axis, coordinates) in enumerate(zip(axes, _coordinates(onnx, axes, alignment)), 2):
         if mode != "nearest":
             x = interpolate(onnx, x, index, coordinates, mode)
         elif axis.scale is None:  # The ratio of the sizes leads to no pixel beyond the last.

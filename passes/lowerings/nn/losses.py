@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from p2o.dialects.core.dtypes import FLOAT32, INT64
-from p2o.passes.builder import Builder, Value
+from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.conversion.registry import lowers
 from p2o.passes.formulas.axes import flat
+from p2o.passes.lowerings._checks import is_index, is_probability
 from p2o.passes.lowerings.math.reductions import mean_all, reduce
 from p2o.passes.lowerings.nn.activations import log_softmax
 
@@ -23,10 +24,12 @@ def _reduced(onnx: Builder, loss: Value, reduction: str) -> Value:
     return total / loss.shape[0] if reduction == "batchmean" and loss.rank else total
 
 
-def _classes(onnx: Builder, label: Value, ignore_index: int) -> tuple[Value, Value]:
+def _classes(onnx: Builder, label: Value, count: Dim, ignore_index: int) -> tuple[Value, Value]:
     """The labels as valid indices, and which of them are ignored."""
     label = onnx.cast(label, INT64)
     is_ignored = onnx.Equal(label, ignore_index)
+    is_class = is_index(onnx, label, count)
+    onnx.guard(is_class is True or is_ignored | is_class, "got a label that is no class")
     return onnx.Where(is_ignored, 0, label), is_ignored
 
 
@@ -39,7 +42,7 @@ def cross_entropy(
     if soft_label:
         loss = -onnx.ReduceSum(logs * label, [axis])
     else:
-        classes, is_ignored = _classes(onnx, label, ignore_index)
+        classes, is_ignored = _classes(onnx, label, x.shape[axis], ignore_index)
         loss = onnx.Where(is_ignored, 0, -onnx.GatherElements(logs, classes, axis=axis))
     return onnx.Exp(logs) if use_softmax else x, loss
 
@@ -48,7 +51,7 @@ def cross_entropy(
 def nll_loss(
     onnx: Builder, x: Value, label: Value, weight: Value | None, *, ignore_index: int, reduction: str
 ) -> Value | tuple[Value, Value]:
-    classes, is_ignored = _classes(onnx, label, ignore_index)
+    classes, is_ignored = _classes(onnx, label, x.shape[1], ignore_index)
     weights = onnx.Where(is_ignored, 0, onnx.constant(1, x.dtype) if weight is None else onnx.Gather(weight, classes))
     picked = onnx.squeeze(onnx.GatherElements(x, onnx.unsqueeze(classes, 1), axis=1), 1)
     losses = onnx.Where(is_ignored, 0, -picked * weights)
@@ -62,6 +65,7 @@ def nll_loss(
 
 @lowers("bce_loss")
 def bce_loss(onnx: Builder, x: Value, label: Value) -> Value:
+    onnx.guard(is_probability(x), "got a probability outside [0, 1]")
     log_yes, log_no = (onnx.Max(onnx.Log(chance), _BINARY_CROSS_ENTROPY_FLOOR) for chance in (x, 1 - x))
     return (label - 1) * log_no - label * log_yes
 

@@ -6,15 +6,17 @@ runtimes. Rounding up is the same as more padding at the end.
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from p2o.dialects.core.dtypes import FLOAT32, INT32, INT64
-from p2o.dialects.onnx.inference.sizes import product
+from p2o.dialects.onnx.inference.sizes import function_of, product
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.conversion.registry import constant_ints, is_used, lowers
 from p2o.passes.formulas.windows import Window, slide, window_attributes
+from p2o.passes.lowerings._checks import at_least
 from p2o.passes.lowerings.nn._bins import adaptive_bins, average_bins, fractional_bins, max_bins, sliding_bins, sum_bins
 from p2o.passes.lowerings.nn._layout import channels_first, in_layout, is_channels_last
 from p2o.support.diagnostics import Refusal
@@ -23,14 +25,28 @@ Ints = tuple[int, ...]
 
 
 def _rounded(window: Window, ceil_mode: bool) -> Window:
-    """Pads the end so that rounding down gives Paddle's count of windows."""
-    after = window.after + (window.stride - 1 if ceil_mode else 0)
-    slack = window.size + window.before + after - window.kernel
-    if not isinstance(slack, int):
-        return window._replace(after=after)
-    # Paddle's division truncates, so an axis that is a little shorter than the kernel has one window.
-    needed = after - slack + int(slack / window.stride) * window.stride
-    return window._replace(after=max(needed, window.after))
+    """Pads the end so that rounding down gives Paddle's count of windows, unless a dynamic axis turns out short."""
+    padded = window._replace(after=window.after + window.stride - 1) if ceil_mode else window
+    if not isinstance(slack := padded.slack, int):
+        return padded
+    unused = slack % window.stride if slack >= 0 else -padded.most_overhang
+    return window._replace(after=max(padded.after - unused, window.after))
+
+
+def _with_overhangs(
+    onnx: Builder, windows: Sequence[Window], pool: Callable[[Sequence[Window]], Sequence[Value]]
+) -> tuple[Value, ...]:
+    """A dynamic axis that is a little shorter than the kernel has one window in Paddle, and none in ONNX.
+
+    So the end is padded for that case. On a longer axis this may add a window, which is cut off.
+    """
+    results = pool([window._replace(after=window.after + window.most_overhang) for window in windows])
+    short = {axis: window for axis, window in enumerate(windows, 2) if window.most_overhang}
+    if not short:
+        return tuple(results)
+    ends = onnx.vector([window.paddle_places(onnx) for window in short.values()])
+    sizes = [function_of("pooled", *window) if window.most_overhang else None for window in windows]
+    return tuple(onnx.Slice(y, [0] * len(short), ends, list(short)).assume([None, None, *sizes]) for y in results)
 
 
 def _pool_attributes(windows: Sequence[Window]) -> dict[str, Any] | None:
@@ -111,7 +127,8 @@ def pool(
         windows = [
             _rounded(w, ceil_mode) for w in slide(x.shape[2:], kernel_size, strides, paddings, padding_algorithm)
         ]
-        y = _average(onnx, x, windows, exclusive) if pooling_type == "avg" else _maximum(onnx, x, windows)
+        reduce = functools.partial(_average, exclusive=exclusive) if pooling_type == "avg" else _maximum
+        [y] = _with_overhangs(onnx, windows, lambda padded: [reduce(onnx, x, padded)])
     return in_layout(onnx, y, data_format)
 
 
@@ -134,16 +151,20 @@ def lp_pool2d(
         raise Refusal("is global, adaptive or of norm 0, which F.lp_pool2d never is; use that function")
     x = channels_first(onnx, x, data_format)
     windows = [_rounded(w, ceil_mode) for w in slide(x.shape[2:], kernel_size, strides, paddings, padding_algorithm)]
-    if norm_type == math.inf:
-        y = _maximum(onnx, x, windows)
-    else:  # Unlike ONNX's LpPool, Paddle takes no absolute values.
-        powers = onnx.Pow(x, onnx.scalar(norm_type, x.dtype))
-        if attrs := _pool_attributes(windows):
-            sums = onnx.AveragePool(powers, count_include_pad=1, **attrs) * math.prod(kernel_size)
-        else:
-            sums = sum_bins(onnx, powers, [sliding_bins(onnx, window) for window in windows])
-        y = onnx.Pow(sums, onnx.scalar(1 / norm_type, x.dtype))
+    [y] = _with_overhangs(onnx, windows, lambda padded: [_lp_norm(onnx, x, padded, norm_type)])
     return in_layout(onnx, y, data_format)
+
+
+def _lp_norm(onnx: Builder, x: Value, windows: Sequence[Window], order: float) -> Value:
+    """Unlike ONNX's LpPool, Paddle takes no absolute values."""
+    if order == math.inf:
+        return _maximum(onnx, x, windows)
+    powers = onnx.Pow(x, onnx.scalar(order, x.dtype))
+    if attrs := _pool_attributes(windows):
+        sums = onnx.AveragePool(powers, count_include_pad=1, **attrs) * product(window.kernel for window in windows)
+    else:
+        sums = sum_bins(onnx, powers, [sliding_bins(onnx, window) for window in windows])
+    return onnx.Pow(sums, onnx.scalar(1 / order, x.dtype))
 
 
 @lowers("max_pool2d_with_index", "max_pool3d_with_index")
@@ -167,19 +188,25 @@ def max_pool_with_index(
             return max_bins(onnx, x, [adaptive_bins(onnx, *axis) for axis in zip(image, counts)])
     else:
         windows = [_rounded(window, ceil_mode) for window in slide(image, kernel_size, strides, paddings[: len(image)])]
+    return _with_overhangs(onnx, windows, functools.partial(_maximum_with_index, onnx, x))
+
+
+def _maximum_with_index(onnx: Builder, x: Value, windows: Sequence[Window]) -> tuple[Value, ...]:
     if not is_used(onnx, 1):
         return (_maximum(onnx, x, windows),)
     if (attrs := _pool_attributes(windows)) is None:
         return max_bins(onnx, x, [sliding_bins(onnx, window) for window in windows])
     # ONNX counts through the whole batch, and Paddle within each image.
     y, places = onnx.emit("MaxPool", x, outputs=2, **attrs)
-    return y, onnx.cast(onnx.Mod(places, product(image)), INT32)
+    return y, onnx.cast(onnx.Mod(places, product(x.shape[2:])), INT32)
 
 
 @lowers("fractional_max_pool2d", "fractional_max_pool3d", ignores=["return_mask"])
 def fractional_max_pool(
     onnx: Builder, x: Value, *, output_size: Ints, kernel_size: Ints, random_u: float
 ) -> tuple[Value, Value]:
+    for size, count, kernel in zip(x.shape[2:], output_size, kernel_size):
+        onnx.guard(x.size == 0 or at_least(onnx, size, count + max(kernel - 1, 0)), "got too small an input")
     chance = onnx.constant(random_u, FLOAT32) if random_u else onnx.RandomUniform(shape=[1], dtype=FLOAT32)
     return max_bins(
         onnx, x, [fractional_bins(onnx, *axis, chance) for axis in zip(x.shape[2:], output_size, kernel_size)]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from p2o.dialects.core.dtypes import INT32, INT64
+from p2o.dialects.core.dtypes import FLOAT64, INT32, INT64
 from p2o.dialects.weights import to_tensor
 from p2o.dialects.weights.evaluation import load
 from p2o.passes.builder import Builder, Value
+from p2o.passes.builder.builder import END
 from p2o.passes.builder.control_flow import Trip
 from p2o.passes.conversion.registry import lowers
 from p2o.support.diagnostics import Refusal
@@ -19,6 +21,24 @@ _CELLS = {
     "RNN_TANH": ("RNN", (0,)),
     "RNN_RELU": ("RNN", (0,)),
 }
+
+
+class _Cell(NamedTuple):
+    """The weights of one direction of one layer."""
+
+    of_input: Value
+    of_state: Value
+    input_bias: Value
+    state_bias: Value
+
+
+class _Layer(NamedTuple):
+    mode: str
+    hidden_size: int
+    cells: Sequence[_Cell]
+    initial: Sequence[Value | None]
+    """The hidden state, and an LSTM's memory, for each direction. None stands for zeros."""
+    lengths: Value | None
 
 
 def _is_zero(x: Value) -> bool:
@@ -51,36 +71,83 @@ def rnn(
         raise Refusal(f"has the unknown mode '{mode}'")
     if dropout_prob and num_layers > 1 and not is_test:
         raise Refusal("drops out between its layers, as in training; call eval() before exporting the model")
-    (name, gates), directions = _CELLS[mode], 2 if is_bidirec else 1
-    attrs: dict[str, Any] = {"hidden_size": hidden_size, "direction": "bidirectional" if is_bidirec else "forward"}
+    directions = 2 if is_bidirec else 1
+    lengths = None if sequence_length is None else onnx.cast(sequence_length, INT32)
+    initial = [None if _is_zero(state) else state for state in pre_state[: 2 if mode == "LSTM" else 1]]
+    run_layer = _looped_layer if x.dtype is FLOAT64 else _native_layer  # Runtimes have these ops only in float32.
+    matrices, biases = weight_list[: len(weight_list) // 2], weight_list[len(weight_list) // 2 :]
+    final = []
+    for start in range(0, num_layers * directions, directions):
+        cells = [
+            _Cell(*matrices[2 * i : 2 * i + 2], *biases[2 * i : 2 * i + 2]) for i in range(start, start + directions)
+        ]
+        own = [s if s is None or num_layers == 1 else onnx.slice(s, 0, start, start + directions) for s in initial]
+        x, last = run_layer(onnx, x, _Layer(mode, hidden_size, cells, own, lengths))
+        final.append(last)
+    return x, None, [onnx.concat(layers, 0) for layers in zip(*final)]
+
+
+def _native_layer(onnx: Builder, x: Value, layer: _Layer) -> tuple[Value, list[Value]]:
+    (name, gates), size, directions = _CELLS[layer.mode], layer.hidden_size, len(layer.cells)
+    attrs: dict[str, Any] = {"hidden_size": size, "direction": "forward" if directions == 1 else "bidirectional"}
     if name == "GRU":
         attrs["linear_before_reset"] = 1
     elif name == "RNN":
-        attrs["activations"] = ["Relu" if mode == "RNN_RELU" else "Tanh"] * directions
-    rows = [gate * hidden_size + row for gate in gates for row in range(hidden_size)]
+        attrs["activations"] = ["Relu" if layer.mode == "RNN_RELU" else "Tanh"] * directions
+    rows = [gate * size + row for gate in gates for row in range(size)]
+    stacks = [onnx.stack(parts, 0) for parts in zip(*layer.cells)]
+    of_input, of_state, *biases = stacks if name == "RNN" else [onnx.Gather(stack, rows, axis=1) for stack in stacks]
+    operands = x, of_input, of_state, onnx.concat(biases, 1), layer.lengths, *layer.initial
+    y, *states = onnx.emit(name, *operands, outputs=1 + len(layer.initial), **attrs)
+    if layer.lengths is not None:  # An empty sequence keeps its state, which ONNX Runtime would zero.
+        is_empty = onnx.unsqueeze(layer.lengths < 1, 1)
+        states = [new if old is None else onnx.Where(is_empty, old, new) for old, new in zip(layer.initial, states)]
+    if directions == 1:
+        return onnx.squeeze(y, 1), states
+    return onnx.reshape(onnx.move_axis(y, 1, 2), [*x.shape[:2], directions * size]), states
 
-    def stacked(first: int) -> Value:
-        weights = onnx.stack(weight_list[first : first + 2 * directions : 2], 0)
-        return weights if name == "RNN" else onnx.Gather(weights, rows, axis=1)
 
-    lengths = None if sequence_length is None else onnx.cast(sequence_length, INT32)
-    initial = [None if _is_zero(state) else state for state in pre_state[: 2 if name == "LSTM" else 1]]
-    final = []
-    for layer in range(num_layers):
-        start, biases = layer * directions, 2 * (num_layers + layer) * directions
-        bias = onnx.concat([stacked(biases), stacked(biases + 1)], 1)
-        own = [s if s is None or num_layers == 1 else onnx.slice(s, 0, start, start + directions) for s in initial]
-        operands = x, stacked(2 * start), stacked(2 * start + 1), bias, lengths, *own
-        y, *last = onnx.emit(name, *operands, outputs=1 + len(initial), **attrs)
-        final.append(last)
-        joined = [*x.shape[:2], directions * hidden_size]
-        x = onnx.reshape(onnx.move_axis(y, 1, 2), joined) if is_bidirec else onnx.squeeze(y, 1)
+def _looped_layer(onnx: Builder, x: Value, layer: _Layer) -> tuple[Value, list[Value]]:
+    outputs, states = zip(*(_loop_over_steps(onnx, x, layer, direction) for direction in range(len(layer.cells))))
+    return onnx.concat(outputs, 2), [onnx.stack(both, 0) for both in zip(*states)]
 
-    states = [onnx.concat(layers, 0) for layers in zip(*final)]
-    if lengths is not None:  # An empty sequence keeps its state, which ONNX Runtime would zero.
-        is_empty = onnx.unsqueeze(lengths < 1, 1)
-        states = [new if old is None else onnx.Where(is_empty, old, new) for old, new in zip(initial, states)]
-    return x, None, states
+
+def _loop_over_steps(onnx: Builder, x: Value, layer: _Layer, direction: int) -> tuple[Value, list[Value]]:
+    """The direction 1 goes backwards. Past its length, a sequence keeps its state and gives zeros."""
+    cell, (steps, batch, _) = layer.cells[direction], x.shape
+    inputs = x @ onnx.transpose(cell.of_input, [1, 0]) + cell.input_bias
+    of_state, times = onnx.transpose(cell.of_state, [1, 0]), onnx.arange(steps)
+    times = steps - 1 - times if direction else times
+
+    def step(trip: Value, *old: Value) -> Trip:
+        time = onnx.Gather(times, trip)
+        new = _next_state(onnx, layer, onnx.Gather(inputs, time), old[0] @ of_state + cell.state_bias, old)
+        if layer.lengths is None:
+            return Trip(new, scanned=new[:1])
+        is_inside = onnx.unsqueeze(onnx.cast(time, INT32) < layer.lengths, 1)
+        kept = [onnx.Where(is_inside, after, before) for before, after in zip(old, new)]
+        return Trip(kept, scanned=[onnx.Where(is_inside, new[0], 0)])
+
+    zeros = onnx.full([batch, layer.hidden_size], 0, x.dtype)
+    initial = [zeros if state is None else onnx.Gather(state, direction) for state in layer.initial]
+    *states, y = onnx.loop(step, initial, trips=steps)
+    y = onnx.reshape(y, [steps, batch, layer.hidden_size])
+    return onnx.slice(y, 0, -1, -END, -1).assume(y.shape) if direction else y, states
+
+
+def _next_state(
+    onnx: Builder, layer: _Layer, from_input: Value, from_state: Value, old: Sequence[Value]
+) -> list[Value]:
+    sizes = [layer.hidden_size] * len(_CELLS[layer.mode][1])
+    if layer.mode == "LSTM":
+        admit, forget, candidate, emit = onnx.split(from_input + from_state, 1, sizes)
+        memory = onnx.Sigmoid(forget) * old[1] + onnx.Sigmoid(admit) * onnx.Tanh(candidate)
+        return [onnx.Sigmoid(emit) * onnx.Tanh(memory), memory]
+    if layer.mode == "GRU":
+        reset, update, candidate = zip(onnx.split(from_input, 1, sizes), onnx.split(from_state, 1, sizes))
+        new = onnx.Tanh(candidate[0] + onnx.Sigmoid(onnx.Add(*reset)) * candidate[1])
+        return [new + onnx.Sigmoid(onnx.Add(*update)) * (old[0] - new)]
+    return [(onnx.Relu if layer.mode == "RNN_RELU" else onnx.Tanh)(from_input + from_state)]
 
 
 @lowers("viterbi_decode")

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from p2o.dialects.core.dtypes import FLOAT32, INT64
 from p2o.dialects.onnx.inference.sizes import never_negative
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.conversion.registry import lowers
+from p2o.passes.formulas.resampling import clamp
+from p2o.passes.formulas.rounding import round_half_away
+from p2o.passes.lowerings._checks import may_hold_nan
 from p2o.passes.lowerings.nn._layout import channels_first, in_layout, is_channels_last
 from p2o.support.diagnostics import Refusal
 
@@ -15,11 +19,32 @@ _PAD_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge",
 
 
 @lowers("grid_sample")
-def grid_sample(onnx: Builder, x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: bool) -> Value:
+def grid_sample(
+    onnx: Builder, x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: bool, ties: str = "even"
+) -> Value:
     if mode not in ("bilinear", "nearest") or padding_mode not in ("zeros", "border", "reflection"):
         raise Refusal(f"has the mode '{mode}' with the padding '{padding_mode}', which Paddle doesn't define")
-    mode = mode.removeprefix("bi")
-    return onnx.GridSample(x, grid, mode=mode, padding_mode=padding_mode, align_corners=align_corners)
+    if mode == "nearest" and ties == "away":
+        sizes = onnx.cast(onnx.vector(x.shape[:1:-1]), grid.dtype)
+        pixels = round_half_away(onnx, _pixel_coordinates(onnx, grid, sizes, padding_mode, align_corners))
+        return onnx.GridSample(x, (pixels * 2 + 1) / sizes - 1, mode=mode, padding_mode="zeros", align_corners=False)
+    y = onnx.GridSample(x, grid, mode=mode.removeprefix("bi"), padding_mode=padding_mode, align_corners=align_corners)
+    if mode == "nearest" or padding_mode == "zeros" or not may_hold_nan(grid):
+        return y
+    # Runtimes move a coordinate that is NaN onto the border.
+    is_nan = onnx.IsNaN(onnx.ReduceSum(onnx.Abs(grid), [grid.rank - 1], keepdims=False))
+    return y + onnx.unsqueeze(onnx.Where(is_nan, onnx.scalar(math.nan, y.dtype), 0), 1)
+
+
+def _pixel_coordinates(onnx: Builder, grid: Value, sizes: Value, padding_mode: str, align_corners: bool) -> Value:
+    """A grid's points in pixels, after the padding has moved those that lie outside."""
+    span, margin = (sizes - 1, 0.0) if align_corners else (sizes, 0.5)
+    pixels = (grid + 1) * (span * 0.5) - margin
+    if padding_mode == "reflection":
+        period, distance = onnx.Max(span * 2, 1), onnx.Abs(pixels + margin)
+        phase = distance - onnx.Floor(distance / period) * period
+        pixels = onnx.Min(phase, period - phase) - margin
+    return pixels if padding_mode == "zeros" else clamp(onnx, pixels, sizes - 1)
 
 
 @lowers("affine_grid")

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from weakref import WeakSet
 
 from p2o.dialects.core.dtypes import INT32, INT64, DType
 from p2o.passes.builder import Builder, Value
 from p2o.passes.builder.builder import END
 from p2o.passes.builder.control_flow import Trip
 from p2o.passes.conversion.registry import declared, is_used, lowers
+from p2o.passes.lowerings._checks import is_index, not_negative
 from p2o.support.diagnostics import Refusal
+
+_LONGEST_GAP = 1024
+_UNWRITTEN = "read an item that was never written"
+_GAPS: WeakSet[Value] = WeakSet()
+"""The items that stand where a write past the end has left an array without values."""
 
 
 def _items(array: Value) -> list[Value] | None:
@@ -20,6 +27,13 @@ def _items(array: Value) -> list[Value] | None:
         appended.append(insert[1])
     start = array.made_by("SequenceConstruct", "SequenceEmpty")
     return None if start is None else [*start.operands, *reversed(appended)]
+
+
+def without_gaps(onnx: Builder, array: Value) -> Value:
+    """For a use that is not followed item by item while converting, and so could read a gap unnoticed."""
+    if array.containers and any(item in _GAPS for item in _items(array) or ()):
+        onnx.inexact("may read an item of an array that was never written; write the items in order")
+    return array
 
 
 def _array_of(onnx: Builder, items: list[Value], like: Value) -> Value:
@@ -38,7 +52,12 @@ def _length(onnx: Builder, array: Value) -> Value:
 def _at(onnx: Builder, array: Value, index: Value) -> Value:
     items = _items(array)
     if items is not None and index.item is not None and -len(items) <= index.item < len(items):
-        return items[int(index.item)]
+        item = items[int(index.item)]
+        onnx.guard(item not in _GAPS, _UNWRITTEN)
+        return item
+    for place, item in enumerate(items or ()):
+        if item in _GAPS:
+            onnx.guard(~onnx.Equal(onnx.Mod(onnx.scalar(index, INT64), _length(onnx, array)), place), _UNWRITTEN)
     return onnx.SequenceAt(array, onnx.scalar(index, INT64))
 
 
@@ -72,12 +91,13 @@ def array_length(onnx: Builder, array: Value) -> Value:
 
 @lowers("array_read")
 def array_read(onnx: Builder, array: Value, i: Value) -> Value:
+    onnx.guard(not_negative(onnx, i), "got a negative index")
     return _at(onnx, array, i)
 
 
 @lowers("array_write", limits="all items have one element type")
 def array_write(onnx: Builder, array: Value, x: Value, i: Value) -> Value:
-    """Writing past the end grows the array. Paddle leaves the gap without values; here it holds copies of `x`."""
+    """Writing past the end grows the array. The gap that this leaves can be followed only at a constant index."""
     items = _items(array)
     if items == [] and array.dtype is not x.dtype:
         array = _array_of(onnx, [], x)
@@ -85,10 +105,14 @@ def array_write(onnx: Builder, array: Value, x: Value, i: Value) -> Value:
         raise Refusal(f"puts {x.dtype} into an array of {array.dtype}; an ONNX sequence has one element type")
     if _is_length_of(array, i) or (items is not None and i.item == len(items)):
         return onnx.SequenceInsert(array, x)
-    if items is not None and i.item is not None and 0 <= i.item < len(items):
+    if items is not None and i.item is not None and 0 <= i.item <= len(items) + _LONGEST_GAP:
+        gap = onnx.Identity(x) if x.tensor is None else onnx.from_tensor(x.tensor, "gap")
+        _GAPS.add(gap)
+        items += [gap] * (int(i.item) + 1 - len(items))
         items[int(i.item)] = x
         return _array_of(onnx, items, array)
-    index = onnx.scalar(i, INT64)
+    array, index = without_gaps(onnx, array), onnx.scalar(i, INT64)
+    onnx.guard(is_index(onnx, index, _length(onnx, array) + 1), "got an index that is negative, or would leave a gap")
     missing = index + 1 - _length(onnx, array)
     (grown,) = onnx.loop(lambda _, shorter: Trip([onnx.SequenceInsert(shorter, x)]), [array], trips=missing)
     return onnx.SequenceInsert(onnx.SequenceErase(grown, index), x, index)
@@ -104,6 +128,7 @@ def array_pop(onnx: Builder, array: Value, *, index: int) -> tuple[Value, Value]
     items = _items(array)
     if items is not None and -len(items) <= index < len(items):
         popped = items.pop(index)
+        onnx.guard(popped not in _GAPS or not is_used(onnx, 1), _UNWRITTEN)
         return _array_of(onnx, items, array), popped
     return onnx.SequenceErase(array, index), onnx.SequenceAt(array, index)
 
@@ -118,6 +143,7 @@ def array_to_tensor(onnx: Builder, array: Value, *, axis: int, use_stack: bool) 
     def size(index: Value) -> Value:
         return onnx.cast(onnx.Gather(onnx.Shape(_at(onnx, array, index)), [axis]), INT32)
 
+    onnx.guard(not any(item in _GAPS for item in _items(array) or ()), _UNWRITTEN)
     if not is_used(onnx, 1):
         return join(array, axis, use_stack), None
     sizes = _collect(onnx, _length(onnx, array), size, Value(INT32, [1]))

@@ -7,11 +7,15 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from p2o.dialects import functions
+from p2o.dialects.core.dtypes import INT64
 from p2o.dialects.core.types import type_info
 from p2o.dialects.paddle import PaddleOp
+from p2o.passes.analysis.uses import rank_reaches_an_output
 from p2o.passes.builder import Builder, Value
 from p2o.passes.builder.control_flow import Trip
-from p2o.passes.conversion.registry import declared, is_used, lowers
+from p2o.passes.conversion.registry import declared, lowers
+from p2o.passes.lowerings._checks import is_index
+from p2o.passes.lowerings.program.arrays import without_gaps
 from p2o.support.diagnostics import Refusal
 
 Body = Callable[..., list[Value]]
@@ -20,32 +24,37 @@ Body = Callable[..., list[Value]]
 @lowers("if")
 def if_(onnx: Builder, cond: Value, *, regions: Sequence[Body]) -> tuple[Value, ...]:
     def branch(body: Body) -> Callable[[], list[Value]]:
-        return lambda: [_placeholder(onnx, index) if value is None else value for index, value in enumerate(body())]
+        return lambda: _passed_on(onnx, body())
 
     return tuple(onnx.if_(cond, *map(branch, regions)))
 
 
-@lowers("while", limits="state that goes between [] and [1] has its later shape even after no trips")
+@lowers("while")
 def while_(onnx: Builder, cond: Value, *carried: Value | None, regions: Sequence[Body]) -> tuple[Value, ...]:
     op, (body,) = onnx.source, regions
     if cond.item is not None and not cond.item:
-        return tuple(_placeholder(onnx, index) if value is None else value for index, value in enumerate(carried))
-    initial = [
-        _placeholder(onnx, index) if value is None or _is_placeholder(op.operands[index + 1]) else value
-        for index, value in enumerate(carried)
-    ]
+        return tuple(_passed_on(onnx, carried))
+    initial = _passed_on(onnx, [None if _is_placeholder(old) else new for old, new in zip(op.operands[1:], carried)])
     counters = [index for index, value in enumerate(initial) if _counts_up(op, index, value)]
 
     def trip(number: Value, *state: Value) -> Trip:
         onnx.counters.update(state[index] for index in counters)
         going, *values = body(*state)
-        return Trip(values, going)
+        return Trip(_passed_on(onnx, values), going)
 
     results = onnx.loop(trip, initial, condition=cond, key=op)
     for index, (first, last) in enumerate(zip(initial, results)):
-        if cond.item is None and {first.dims, last.dims} == {(), (1,)} and is_used(onnx, index):
-            onnx.warn(f"turns a value of shape {list(first.shape)} into {list(last.shape)} even if it makes no trips")
+        if cond.item is None and {first.dims, last.dims} == {(), (1,)} and rank_reaches_an_output(op.results[index]):
+            onnx.inexact(
+                f"turns a value of shape {list(first.shape)} into {list(last.shape)}, as the ONNX model would even if "
+                "it made no trips; give the value that shape before the loop"
+            )
     return tuple(results)
+
+
+def _passed_on(onnx: Builder, values: Sequence[Value | None]) -> list[Value]:
+    """What a branch or loop takes for its results."""
+    return [_placeholder(onnx, i) if value is None else without_gaps(onnx, value) for i, value in enumerate(values)]
 
 
 def _placeholder(onnx: Builder, result: int) -> Value:
@@ -88,6 +97,8 @@ def pylayer(onnx: Builder, *inputs: Value, regions: Sequence[Body]) -> tuple[Val
 def select_input(onnx: Builder, mask: Value, *inputs: Value) -> Value:
     if not inputs:
         raise Refusal("has no inputs to select from")
+
+    onnx.guard(is_index(onnx, onnx.cast(mask, INT64), len(inputs)), "got a mask that names no input")
 
     def select(index: int) -> list[Value]:
         if index == len(inputs) - 1:

@@ -40,12 +40,12 @@ def full_batch_size_like(
     return onnx.full(sizes, literal_array(value, dtype), dtype)
 
 
-@lowers("empty", limits="filled with zeros")
+@lowers("empty")
 def empty(onnx: Builder, shape: Ints, *, dtype: DType) -> Value:
     return onnx.full(shape_vector(onnx, shape), 0, dtype)
 
 
-@lowers("empty_like", limits="filled with zeros")
+@lowers("empty_like")
 def empty_like(onnx: Builder, x: Value, *, dtype: DType | None) -> Value:
     return onnx.full(onnx.Shape(x), 0, dtype or x.dtype)
 
@@ -73,6 +73,7 @@ def arange(onnx: Builder, start: Value, end: Value, step: Value, *, dtype: DType
     if None not in whole:
         return onnx.cast(onnx.Range(*whole), dtype)
     start, end, step = (onnx.cast(bound, FLOAT64 if dtype is FLOAT64 else FLOAT32) for bound in bounds)
+    onnx.guard(onnx.Abs(step) > 0, "got a step of 0")
     return onnx.cast(_running_sum(onnx, start, step, onnx.Ceil((end - start) / step)), dtype)
 
 

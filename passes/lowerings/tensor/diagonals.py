@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from p2o.dialects.core.dtypes import DType
+from p2o.dialects.core.dtypes import INT64, DType
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.conversion.registry import lowers
 from p2o.passes.formulas.axes import flat, resized
+from p2o.passes.lowerings._checks import is_never_negative
 
 
 def _offsets(onnx: Builder, rows: Dim | Value, columns: Dim | Value) -> Value:
@@ -36,6 +37,9 @@ def triu_indices(onnx: Builder, *, row: int, col: int, offset: int, dtype: DType
 @lowers("eye")
 def eye(onnx: Builder, num_rows: Value, num_columns: Value, *, dtype: DType) -> Value:
     columns = num_rows if num_columns.item == -1 else num_columns
+    if num_columns.item is None and not is_never_negative(onnx, num_columns):
+        given = onnx.scalar(num_columns, INT64)
+        columns = onnx.Where(onnx.Equal(given, -1), onnx.scalar(num_rows, INT64), given)
     return onnx.cast(onnx.Equal(_offsets(onnx, num_rows, columns), 0), dtype)
 
 

@@ -11,6 +11,7 @@ from p2o.passes.builder.control_flow import Trip
 from p2o.passes.conversion.registry import lowers
 from p2o.passes.formulas.axes import flat, positions, resized
 from p2o.passes.lowerings._axes import broadcast_to, on_axis
+from p2o.passes.lowerings._checks import is_index, is_never_negative, not_negative
 from p2o.passes.lowerings.tensor.slicing import flip
 
 
@@ -41,6 +42,7 @@ def take_along_axis(onnx: Builder, x: Value, indices: Value, *, axis: int) -> Va
 
 @lowers("index_sample")
 def index_sample(onnx: Builder, x: Value, index: Value) -> Value:
+    onnx.guard(not_negative(onnx, index), "got a negative index")
     return onnx.GatherElements(x, index, axis=1)
 
 
@@ -48,7 +50,9 @@ def index_sample(onnx: Builder, x: Value, index: Value) -> Value:
 def embedding(onnx: Builder, ids: Value, weight: Value, *, padding_idx: int) -> Value:
     """The padding's row reads as zeros, whatever the weight holds."""
     ids = ids if ids.dtype.bits >= 32 else onnx.cast(ids, INT64)
-    rows = onnx.Gather(weight, ids)
+    # Paddle stops below -1, where Gather would count from the end. Past the end, Gather stops by itself.
+    places = ids if is_never_negative(onnx, ids) else onnx.Where(ids < -1, onnx.scalar(weight.shape[0], ids.dtype), ids)
+    rows = onnx.Gather(weight, places)
     return rows if padding_idx == -1 else onnx.Where(onnx.unsqueeze(onnx.Equal(ids, padding_idx), -1), 0, rows)
 
 
@@ -74,6 +78,7 @@ def repeat_interleave(onnx: Builder, x: Value, *, repeats: int, axis: int) -> Va
 
 @lowers("repeat_interleave_with_tensor_index", ignores=["output_size"])
 def repeat_interleave_with_tensor_index(onnx: Builder, x: Value, repeats: Value, *, axis: int) -> Value:
+    onnx.guard(not_negative(onnx, repeats), "got a negative count")
     if (counts := repeats.ints) is not None:
         return onnx.Gather(x, np.repeat(np.arange(len(counts)), counts), axis=axis)
     repeats = flat(onnx, repeats)
@@ -102,14 +107,16 @@ def sequence_mask(onnx: Builder, lengths: Value, max_len: Value, *, out_dtype: D
 
 @lowers("one_hot")
 def one_hot(onnx: Builder, x: Value, num_classes: Value) -> Value:
-    classes = onnx.arange(_width(onnx, num_classes, x + 1), x.dtype)
-    return onnx.cast(onnx.Equal(onnx.unsqueeze(x, -1), classes), FLOAT32)
+    (count,) = onnx.items(_width(onnx, num_classes, x + 1))
+    onnx.guard(is_index(onnx, x, count), "got a label that is no class")
+    return onnx.cast(onnx.Equal(onnx.unsqueeze(x, -1), onnx.arange(count, x.dtype)), FLOAT32)
 
 
 @lowers("multiplex")
 def multiplex(onnx: Builder, candidates: list[Value], index: Value) -> Value:
     """Row `i` comes from the candidate `index[i]`."""
     chosen = onnx.cast(flat(onnx, index), INT64)
+    onnx.guard(is_index(onnx, chosen, len(candidates)), "got an index that names no candidate")
     return onnx.GatherND(onnx.stack(candidates, 0), onnx.stack([chosen, positions(onnx, chosen, 0)], 1))
 
 
@@ -124,10 +131,11 @@ def gather_tree(onnx: Builder, ids: Value, parents: Value) -> Value:
 
     last = broadcast_to(onnx, onnx.arange(ids.shape[2], parents.dtype), ids.shape[1:])
     _, backwards = onnx.loop(step_back, [last], trips=steps)
-    return flip(onnx, backwards.assume(ids.shape), axis=(0,))
+    return flip(onnx, onnx.reshape(backwards, ids.shape), axis=(0,))
 
 
 @lowers("shard_index")
 def shard_index(onnx: Builder, x: Value, *, index_num: int, nshards: int, shard_id: int, ignore_value: int) -> Value:
+    onnx.guard(is_index(onnx, x, index_num), "got an index out of range")
     size = (index_num + nshards - 1) // nshards
     return onnx.Where(onnx.Equal(x / size, shard_id), x - shard_id * size, ignore_value)

@@ -71,7 +71,8 @@ def unbind(onnx: Builder, x: Value, *, axis: int) -> list[Value]:
 
 
 def _columns(onnx: Builder, matrices: list[Value], start: int, length: int) -> list[Value]:
-    end: Dim = END if length < 0 or start + length == 0 != start else start + length
+    reaches_end = length < 0 or (start < 0 and start + length == 0)
+    end: Dim = END if reaches_end else start + length
     return [onnx.slice(x, 1, start, end) for x in matrices]
 
 

@@ -11,6 +11,7 @@ from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.conversion.registry import lowers
 from p2o.passes.formulas.axes import flat, resized
 from p2o.passes.lowerings._axes import Ints, broadcast_to
+from p2o.passes.lowerings._checks import not_negative
 from p2o.support.diagnostics import Refusal
 
 _REDUCTIONS = {"assign": "none", "add": "add", "mean": "add", "mul": "mul", "multiply": "mul"}
@@ -73,6 +74,8 @@ def scatter_nd_add(onnx: Builder, x: Value, index: Value, updates: Value) -> Val
     if depth == 1:
         rows = flat(onnx, rows)
     elif depth:
+        limits = onnx.vector(sizes)
+        onnx.guard((rows < limits) & (rows >= -limits), "got an index out of range")
         strides = [product(sizes[axis + 1 :]) for axis in range(depth)]
         rows = onnx.ReduceSum(onnx.Mod(rows, sizes) * strides, [1], keepdims=False)
     else:
@@ -92,7 +95,15 @@ def _pooled(onnx: Builder, x: Value, rows: Value, count: Dim | Value, pooling: s
 
 @lowers("segment_pool")
 def segment_pool(onnx: Builder, x: Value, segment_ids: Value, *, pooltype: str) -> Value:
+    earlier = onnx.slice(onnx.vector([0, segment_ids], segment_ids.dtype), 0, 0, -1)
+    onnx.guard(earlier <= segment_ids, "got segment ids that are negative or out of order")
     return _pooled(onnx, x, segment_ids, onnx.ReduceMax(onnx.vector([segment_ids + 1, 0])), pooltype)
+
+
+def _nodes(onnx: Builder, ends: Value) -> Value:
+    """One end of each edge of a graph."""
+    onnx.guard(not_negative(onnx, ends), "got a negative node index")
+    return flat(onnx, ends)
 
 
 def _message(onnx: Builder, x: Value, y: Value, op: str) -> Value:
@@ -103,7 +114,7 @@ def _message(onnx: Builder, x: Value, y: Value, op: str) -> Value:
 
 @lowers("send_uv")
 def send_uv(onnx: Builder, x: Value, y: Value, sources: Value, targets: Value, *, message_op: str) -> Value:
-    return _message(onnx, onnx.Gather(x, flat(onnx, sources)), onnx.Gather(y, flat(onnx, targets)), message_op)
+    return _message(onnx, onnx.Gather(x, _nodes(onnx, sources)), onnx.Gather(y, _nodes(onnx, targets)), message_op)
 
 
 def _node_count(onnx: Builder, x: Value, given: Ints) -> Value:
@@ -115,12 +126,13 @@ def _node_count(onnx: Builder, x: Value, given: Ints) -> Value:
 
 @lowers("send_u_recv")
 def send_u_recv(onnx: Builder, x: Value, sources: Value, targets: Value, count: Ints, *, reduce_op: str) -> Value:
-    return _pooled(onnx, onnx.Gather(x, flat(onnx, sources)), targets, _node_count(onnx, x, count), reduce_op)
+    messages = onnx.Gather(x, _nodes(onnx, sources))
+    return _pooled(onnx, messages, _nodes(onnx, targets), _node_count(onnx, x, count), reduce_op)
 
 
 @lowers("send_ue_recv")
 def send_ue_recv(
     onnx: Builder, x: Value, y: Value, sources: Value, targets: Value, count: Ints, *, message_op: str, reduce_op: str
 ) -> Value:
-    messages = _message(onnx, onnx.Gather(x, flat(onnx, sources)), y, message_op)
-    return _pooled(onnx, messages, targets, _node_count(onnx, x, count), reduce_op)
+    messages = _message(onnx, onnx.Gather(x, _nodes(onnx, sources)), y, message_op)
+    return _pooled(onnx, messages, _nodes(onnx, targets), _node_count(onnx, x, count), reduce_op)

@@ -18,7 +18,7 @@ from p2o.support.diagnostics import Refusal
 
 _LARGEST_TABLE = 1 << 14
 """The most items in a constant mask or list of positions."""
-_LIMITS = "a loop's counter that is used as an index must be in range"
+_LIMITS = "stops if a loop's counter that is used as an index is out of range"
 
 
 class _Cut(NamedTuple):
@@ -103,8 +103,10 @@ def _aligned(onnx: Builder, value: Value, rank: int, dropped: set[int], none_axe
     """The value broadcasts to the slice as Python sees it. This gives it an axis for each of the tensor's instead."""
     seen: list[int | None] = []
     for axis in range(rank):
-        seen += [None] * none_axes.count(axis) + [axis] * (axis not in dropped)
-    seen += [None] * sum(axis >= rank for axis in none_axes)
+        seen += [None] * none_axes.count(axis)
+        if axis not in dropped:
+            seen.append(axis)
+    seen += [None for axis in none_axes if axis >= rank]
     places = ([None] * value.rank + seen)[len(seen) :]
     if value.tensor is not None:
         return onnx.reshape(value, [value.shape[places.index(a)] if a in places else 1 for a in range(rank)])

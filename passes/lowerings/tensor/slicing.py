@@ -84,14 +84,16 @@ def crop(onnx: Builder, x: Value, shape: Ints, offsets: Ints) -> Value:
     """A size of -1 reaches the end."""
     sizes, starts = items_of(onnx, shape, x.rank) or [-1] * x.rank, items_of(onnx, offsets, x.rank) or [0] * x.rank
     counts = onnx.vector(sizes)
+    fits = (onnx.vector(starts) >= 0) & (onnx.vector(starts) + counts <= onnx.Shape(x))
+    onnx.guard(x.size == 0 or fits, "got a window that leaves the tensor")
     ends = onnx.Where(counts < 0, END, onnx.vector(starts) + counts)
     cropped = onnx.Slice(x, onnx.vector(starts), ends, list(range(x.rank)))
     return cropped.assume([None if isinstance(size, Value) or size == -1 else size for size in sizes])
 
 
-@lowers("as_strided", limits="the operand is taken to be contiguous")
+@lowers("as_strided")
 def as_strided(onnx: Builder, x: Value, *, dims: tuple[int, ...], stride: tuple[int, ...], offset: int) -> Value:
-    """The offset is in bytes."""
+    """The offset is in bytes. Paddle's predictor keeps every tensor row by row."""
     places = onnx.constant(offset // x.dtype.itemsize)
     for size, step in zip(dims, stride, strict=True):
         places = onnx.unsqueeze(places, -1) + onnx.arange(size) * step

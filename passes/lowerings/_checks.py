@@ -1,0 +1,89 @@
+"""What can be proved of a tensor's elements, and conditions for guards, which are `True` where they are proved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from p2o.dialects.core.dtypes import BOOL
+from p2o.dialects.onnx.inference.sizes import never_negative, product
+from p2o.passes.builder import Builder, Dim, Value
+
+_MOVES = ("Compress", "Expand", "Flatten", "Gather", "GatherElements", "GatherND", "Reshape", "Slice", "Squeeze")
+_MOVES_AND_CASTS = (*_MOVES, "Tile", "Transpose", "Unsqueeze", "Cast")
+_COUNTS = ("NonZero", "SequenceLength", "Shape", "Size")
+_DEEPEST = 8
+
+
+def _origin(x: Value) -> Value:
+    """The tensor whose elements `x` holds, after moves and after casts that keep every number."""
+    while node := x.made_by(*_MOVES_AND_CASTS):
+        if node.name == "Cast" and node[0].dtype is not BOOL and x.dtype.bits < 32:
+            break
+        x = node[0]
+    return x
+
+
+def _index_limit(x: Value) -> Dim | None:
+    """If `x` holds indices into an axis, or truth values, the number that they stay below."""
+    x = _origin(x)
+    if x.dtype is BOOL:
+        return 2
+    node = x.made_by("ArgMax", "ArgMin", "TopK")
+    if node is None or x is not node.outputs[-1] or node[0].dims is None:
+        return None
+    return node[0].shape[node.attrs["axis"]]
+
+
+def is_never_negative(onnx: Builder, x: Value, depth: int = _DEEPEST) -> bool:
+    if all(item is not None and never_negative(item) for item in x.elements or [None]):
+        return True
+    x = _origin(x)
+    if x.const is not None:
+        return bool((x.const >= 0).all())
+    if x.dtype.is_unsigned or x in onnx.counters or _index_limit(x) is not None:
+        return True
+    if x.made_by(*_COUNTS, "Abs", "Exp", "Relu", "Sigmoid", "Softmax"):
+        return True
+    node = x.made_by("Add", "Concat", "CumSum", "Div", "Mod", "Mul", "Range", "Where")
+    if node is None or not depth:
+        return False
+    terms = {"Range": node.operands[::2], "CumSum": node.operands[:1]}.get(node.name, node.operands)
+    return all(is_never_negative(onnx, term, depth - 1) for term in terms)
+
+
+def may_hold_nan(x: Value) -> bool:
+    origin = _origin(x)
+    return x.dtype.is_float and origin.dtype.is_float and (origin.const is None or bool(np.isnan(origin.const).any()))
+
+
+def not_negative(onnx: Builder, x: Value) -> Value | bool:
+    return is_never_negative(onnx, x) or x >= 0
+
+
+def is_index(onnx: Builder, x: Value, count: Dim | Value) -> Value | bool:
+    """Whether 0 <= x < count."""
+    limit = _index_limit(x)
+    if limit is not None and not isinstance(count, Value) and never_negative(count - limit):
+        return True
+    is_below = x < onnx.scalar(count, x.dtype)
+    return is_below if is_never_negative(onnx, x) else is_below & (x >= 0)
+
+
+def is_probability(x: Value) -> Value | bool:
+    return _origin(x).made_by("HardSigmoid", "Sigmoid", "Softmax") is not None or (x >= 0) & (x <= 1)
+
+
+def at_least(onnx: Builder, size: Dim | Value, least: Dim | Value) -> Value | bool:
+    if not isinstance(size, Value) and not isinstance(least, Value):
+        if isinstance(spare := size - least, int):
+            return spare >= 0
+        if never_negative(spare) or onnx.is_positive(spare + 1):
+            return True
+    return onnx.vector([size]) >= onnx.vector([least])
+
+
+def has_elements(onnx: Builder, sizes: Iterable[Dim]) -> Value | bool:
+    """Whether none of the sizes is zero."""
+    return at_least(onnx, product(size for size in sizes if not onnx.is_positive(size)), 1)
