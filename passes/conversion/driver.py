@@ -24,7 +24,8 @@ from p2o.dialects.paddle import PaddleOp
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.conversion.registry import COMPLEX_LOWERINGS, Complex, Lowering, load_lowerings
 from p2o.passes.prepare.driver import PreparePaddle
-from p2o.passes.rewriting.rewriter import bind_inputs, erase_dead_ops
+from p2o.passes.rewriting.dead_code import erase_dead_ops
+from p2o.passes.rewriting.inference import bind_inputs
 from p2o.passes.targets import target_of
 from p2o.support.diagnostics import P2OError, Refusal
 

@@ -26,7 +26,7 @@ def read_support() -> dict[str, Support]:
 
 def format_table() -> str:
     """Markdown, padded so that it reads on a terminal too."""
-    lowerings = COMPLEX_LOWERINGS | load_lowerings()
+    lowerings = {**COMPLEX_LOWERINGS, **load_lowerings()}
     lines = [("Paddle op", "From opset", "Element types", "Limits")]
     for name, (lowest, complete, dtypes) in read_support().items():
         opsets = str(lowest) if lowest == complete else f"{lowest} (all forms: {complete})"

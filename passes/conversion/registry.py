@@ -15,6 +15,7 @@ from p2o.dialects.paddle import PaddleOp
 from p2o.passes.builder import Builder, Value
 from p2o.support.diagnostics import Refusal
 from p2o.support.lazy import import_package
+from p2o.support.registries import Registry, shared_registrations
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,8 +47,8 @@ class Lowering(NamedTuple):
         return {name: value for name, value in attrs.items() if name in self.keywords}
 
 
-LOWERINGS: dict[str, Lowering] = {}
-COMPLEX_LOWERINGS: dict[str, Lowering] = {}
+LOWERINGS = Registry[Lowering]()
+COMPLEX_LOWERINGS = Registry[Lowering]()
 
 
 def lowers(*names: str, ignores: Iterable[str] = (), limits: str = "", complex: bool = False) -> Callable[[F], F]:
@@ -75,8 +76,9 @@ def lowers(*names: str, ignores: Iterable[str] = (), limits: str = "", complex: 
 
 
 @cache
-def load_lowerings() -> dict[str, Lowering]:
-    import_package("p2o.passes.lowerings")
+def load_lowerings() -> Registry[Lowering]:
+    with shared_registrations():
+        import_package("p2o.passes.lowerings")
     return LOWERINGS
 
 

@@ -45,7 +45,9 @@ class Window(NamedTuple):
 
     def paddle_places(self, onnx: Builder) -> Value:
         """How many places it stops at by Paddle's rule, as a vector of one."""
-        return onnx.Max(onnx.vector([self.places]), onnx.Min(onnx.vector([self.slack + self.stride]), 1))
+        always_has_one = self.most_overhang == -self._replace(size=1).slack
+        least = 1 if always_has_one else onnx.Min(onnx.vector([self.slack + self.stride]), 1)
+        return onnx.Max(onnx.vector([self.places]), least)
 
     def offsets(self, onnx: Builder) -> Value:
         """A column of the places of the taps."""

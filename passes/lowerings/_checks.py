@@ -13,6 +13,12 @@ from p2o.passes.builder import Builder, Dim, Value
 _MOVES = ("Compress", "Expand", "Flatten", "Gather", "GatherElements", "GatherND", "Reshape", "Slice", "Squeeze")
 _MOVES_AND_CASTS = (*_MOVES, "Tile", "Transpose", "Unsqueeze", "Cast")
 _COUNTS = ("NonZero", "SequenceLength", "Shape", "Size")
+_SIGN_KEEPING = {
+    **dict.fromkeys(["Add", "Concat", "Div", "Mod", "Mul", "Where"], slice(None)),
+    **dict.fromkeys(["CumSum", "ReduceSum"], slice(1)),
+    **dict.fromkeys(["Range", "ScatterElements"], slice(None, None, 2)),
+}
+"""By op, the operands that must not be negative for its result not to be."""
 _DEEPEST = 8
 
 
@@ -46,11 +52,10 @@ def is_never_negative(onnx: Builder, x: Value, depth: int = _DEEPEST) -> bool:
         return True
     if x.made_by(*_COUNTS, "Abs", "Exp", "Relu", "Sigmoid", "Softmax"):
         return True
-    node = x.made_by("Add", "Concat", "CumSum", "Div", "Mod", "Mul", "Range", "Where")
+    node = x.made_by(*_SIGN_KEEPING)
     if node is None or not depth:
         return False
-    terms = {"Range": node.operands[::2], "CumSum": node.operands[:1]}.get(node.name, node.operands)
-    return all(is_never_negative(onnx, term, depth - 1) for term in terms)
+    return all(is_never_negative(onnx, term, depth - 1) for term in node.operands[_SIGN_KEEPING[node.name]])
 
 
 def may_hold_nan(x: Value) -> bool:

@@ -13,6 +13,7 @@ from xdsl.rewriter import Rewriter
 from p2o.dialects import functions
 from p2o.passes.analysis.liveness import CONTROL_FLOW, find_live
 from p2o.passes.prepare.mutation import ExplicitMutation
+from p2o.passes.rewriting.dead_code import erase
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class PreparePaddle(ModulePass):
 def _sweep(block: Block, live: set[Operation | SSAValue]) -> None:
     for op in list(reversed(block.ops))[1:]:
         if op not in live:
-            block.detach_op(op).drop_all_references()
+            erase(op)
         elif op.name in CONTROL_FLOW:
             _sweep_control_flow(op, live)
 

@@ -142,7 +142,9 @@ class _Case:
             # The same graph over the same versions of its ops need not run again.
             key = model.graph.SerializeToString(), *(schema_at(op, opset) for op in op_types(data))
             if key not in self.matched:
-                self._compare(run_onnx(data, self.feed))
+                # ONNX Runtime's own optimiser can break a valid file, and can hide the faults of another.
+                for runtime_optimizes in (True, False) if opset == DEFAULT_OPSET else (True,):
+                    self._compare(run_onnx(data, self.feed, optimize=runtime_optimizes))
                 self.matched.add(key)
 
     def _compare(self, got):

@@ -1,11 +1,10 @@
 import paddle.nn.functional as F
 from paddle import _C_ops
 
-from consistency.table import Sample, dont_care, row
+from consistency.table import Sample, row
 
 ALIGNMENTS = ({}, {"align_mode": 1}, {"align_corners": True})
 BLENDS = {
-    "exceptions": [dont_care("the last bit of a blend decides the integer that it truncates to", dtypes=["uint8"])],
     # Paddle works out the weights in float32.
     "tolerances": {"float64": (1e-5, 1e-5)},
 }

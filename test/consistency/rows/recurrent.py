@@ -2,7 +2,7 @@ import numpy as np
 import paddle
 from paddle import _C_ops
 
-from consistency.table import Sample, dont_care, row
+from consistency.table import Sample, row
 
 GATES = {"LSTM": 4, "GRU": 3, "RNN_TANH": 1, "RNN_RELU": 1}
 
@@ -29,7 +29,7 @@ def recurrent(draw, mode, layers=1, directions=1, lengths=None, has_state=True):
     return Sample(run, *inputs, *([np.array(lengths, "int32")] if lengths else []), dynamic=dynamic, label=mode)
 
 
-@row("rnn", exceptions=[dont_care("ONNX Runtime's recurrent ops have no float64 kernels", dtypes=("float64",))])
+@row("rnn")
 def rnn(draw):
     for mode in GATES:
         yield recurrent(draw, mode, has_state=False)
