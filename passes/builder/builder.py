@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from p2o.dialects.core.locations import describe
 from p2o.dialects.onnx.inference.sizes import Atom, Dim, Size, exact_quotient, product
 from p2o.dialects.weights import Dense
 from p2o.passes.builder.control_flow import ControlFlowBuilder
+from p2o.passes.builder.op_calls import OpCalls
 from p2o.passes.builder.value import Node, Value
 from p2o.support.diagnostics import Refusal, warn
 
@@ -22,7 +23,7 @@ END = (1 << 63) - 1
 """A slice's end that lies beyond any size."""
 
 
-class Builder(ControlFlowBuilder):
+class Builder(ControlFlowBuilder, OpCalls):
     """`onnx.Op(operands, attribute=value)` builds an op in its newest form; `emit` does for several results.
 
     An operand may be a Value, None, a number, an array, a Size, or a list of numbers, sizes and values. What is not a
@@ -31,11 +32,6 @@ class Builder(ControlFlowBuilder):
 
     pins_ranks = False
     """Whether a result whose rank could vary at run time must be given one, because a later op needs it."""
-
-    def __getattr__(self, name: str) -> Callable[..., Value]:
-        if not name[0].isupper():
-            raise AttributeError(name)
-        return lambda *operands, **attrs: self.emit(name, *operands, **attrs)[0]
 
     def warn(self, complaint: str) -> None:
         """Warns of something that leaves the result right; see `inexact`. The complaint follows the op's name."""
@@ -71,6 +67,7 @@ class Builder(ControlFlowBuilder):
         return self.constant(literal, dtype)
 
     def cast(self, x: Value, dtype: DType) -> Value:
+        """`x` itself if it has that type."""
         return x if x.dtype is dtype else self.Cast(x, to=dtype)
 
     def scalar(self, item: Any, dtype: DType | None = None) -> Value:
@@ -150,30 +147,38 @@ class Builder(ControlFlowBuilder):
         return reshaped.assume([None if dim == -1 else dim for dim in dims])
 
     def unsqueeze(self, x: Value, *axes: int) -> Value:
+        """The axes count in the result. Without any, `x` itself."""
         return self.Unsqueeze(x, list(axes)) if axes else x
 
     def squeeze(self, x: Value, *axes: int) -> Value:
+        """Drops these axes. Without any, `x` itself."""
         return self.Squeeze(x, list(axes)) if axes else x
 
     def transpose(self, x: Value, perm: Iterable[int]) -> Value:
+        """`x` itself if no axis moves."""
         perm = list(perm)
         return x if perm == sorted(perm) else self.Transpose(x, perm=perm)
 
     def move_axis(self, x: Value, source: int, destination: int) -> Value:
+        """Moves one axis, and keeps the order of the others."""
         perm = [axis for axis in range(x.rank) if axis != x.axis(source)]
         perm.insert(x.axis(destination), x.axis(source))
         return self.transpose(x, perm)
 
     def concat(self, parts: Sequence[Value], axis: int) -> Value:
+        """A single part comes back as it is."""
         return parts[0] if len(parts) == 1 else self.Concat(*parts, axis=axis)
 
     def stack(self, parts: Sequence[Value], axis: int) -> Value:
+        """Joins the parts along a new axis."""
         return self.concat([self.unsqueeze(part, axis) for part in parts], axis)
 
     def slice(self, x: Value, axis: int, start: Dim | Value, end: Dim | Value = END, step: int = 1) -> Value:
+        """`x[start:end:step]` along one axis."""
         return self.Slice(x, self.vector([start]), self.vector([end]), [axis], None if step == 1 else [step])
 
     def split(self, x: Value, axis: int, sizes: Sequence[Dim | Value]) -> list[Value]:
+        """Parts of these sizes along one axis."""
         if x.tensor is not None and all(isinstance(size, int) for size in sizes):  # Slices of a constant fold.
             ends = np.cumsum(np.array(sizes)).tolist()
             return [self.slice(x, axis, start, end) for start, end in zip([0, *ends], ends)]
@@ -187,6 +192,7 @@ class Builder(ControlFlowBuilder):
         return self.ConstantOfShape(self.vector(shape), value=Dense(dtype, (1,), fill.const.reshape(1)))
 
     def arange(self, end: Dim | Value, dtype: DType = INT64) -> Value:
+        """0, 1, ... up to but without `end`."""
         return self.cast(self.Range(0, self.scalar(end, INT64), 1), dtype)
 
 

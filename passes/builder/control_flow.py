@@ -47,6 +47,8 @@ class ControlFlowBuilder(GuardBuilder):
         """By loop, the types that its carried values had to be widened to when it was last built."""
         self.counters: set[Value] = set()
         """Carried values that are known never to be negative."""
+        self.index_limits: dict[Value, int] = {}
+        """Carried values that are known to hold indices, each with the size of the axis."""
 
     @staticmethod
     def unshaped(number: Value) -> Value:
@@ -77,6 +79,7 @@ class ControlFlowBuilder(GuardBuilder):
     def if_(
         self, condition: Value, then: Callable[[], Sequence[Value]], otherwise: Callable[[], Sequence[Value]]
     ) -> list[Value]:
+        """The results of the branch that the condition picks. A constant condition builds only that one."""
         if condition.item is not None:
             return list(then() if condition.item else otherwise())
         verdicts: list[Value | None] = []

@@ -83,13 +83,12 @@ class GuardBuilder(Emitter):
         onnx, verdict = cast("Builder", self), self._take_verdict()
         if verdict is None:
             return list(results)
-        if all(result.containers for result in results):
-            raise Refusal("needs a guard, but gives no tensor that could depend on it")
 
         def tied(result: Value) -> Value:
-            if result.containers:
-                return result
             zero = onnx.cast(verdict, result.dtype)
+            if result.containers:
+                shorter = onnx.SequenceErase(onnx.SequenceInsert(result, zero))
+                return shorter if result.dims is None else shorter.assume(result.dims)
             return result | zero if result.dtype is BOOL else result - zero
 
         return list(map(tied, results))

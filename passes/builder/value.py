@@ -55,6 +55,7 @@ class Value(Facts):
         return self.builder.source_of(size) is not None
 
     def made_by(self, *names: str) -> Node | None:
+        """The node that gave this value, if it is one of these ops."""
         return self.producer if self.producer and self.producer.name in names else None
 
     def assume(self, dims: Sequence[Dim | None]) -> Value:

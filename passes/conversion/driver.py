@@ -30,6 +30,10 @@ from p2o.passes.targets import target_of
 from p2o.support.diagnostics import P2OError, Refusal
 
 _NO_LOWERING = "has no lowering to ONNX; replace it in the model, or add one with --plugin"
+_MISFIT = (
+    "has operands or attributes that don't fit together; check them against Paddle's definition of the op "
+    "(P2O_TRACEBACK=1 shows where)"
+)
 _COMPLEX_PORT = "is complex, which ONNX runtimes can't take or return; use its real and imaginary parts"
 
 
@@ -137,11 +141,10 @@ class _Converter:
         except Refusal as refusal:
             self.missed_a_rank |= isinstance(refusal, UnknownRank)
             self._give_up(op, str(refusal))
-        except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+        except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):
             if os.environ.get("P2O_TRACEBACK"):
                 raise
-            cause = f"{type(error).__name__}: {error}"
-            self._give_up(op, f"has operands or attributes that p2o can't make sense of ({cause}); please report it")
+            self._give_up(op, _MISFIT)
 
     def _lower(self, op: PaddleOp, operands: list[Any]) -> Any:
         lowering = find_lowering(op.short_name)

@@ -8,6 +8,8 @@ import numpy as np
 
 from p2o.dialects.core.dtypes import BOOL
 from p2o.dialects.onnx.inference.sizes import never_negative, product
+from p2o.dialects.weights import to_tensor
+from p2o.dialects.weights.evaluation import load
 from p2o.passes.builder import Builder, Dim, Value
 
 _MOVES = ("Compress", "Expand", "Flatten", "Gather", "GatherElements", "GatherND", "Reshape", "Slice", "Squeeze")
@@ -36,6 +38,8 @@ def _index_limit(x: Value) -> Dim | None:
     x = _origin(x)
     if x.dtype is BOOL:
         return 2
+    if x in x.builder.index_limits:
+        return x.builder.index_limits[x]
     node = x.made_by("ArgMax", "ArgMin", "TopK")
     if node is None or x is not node.outputs[-1] or node[0].dims is None:
         return None
@@ -56,6 +60,14 @@ def is_never_negative(onnx: Builder, x: Value, depth: int = _DEEPEST) -> bool:
     if node is None or not depth:
         return False
     return all(is_never_negative(onnx, term, depth - 1) for term in node.operands[_SIGN_KEEPING[node.name]])
+
+
+def is_zero(x: Value) -> bool:
+    x = _origin(x)
+    if node := x.made_by("ConstantOfShape"):
+        fill = to_tensor(node.attrs["value"]) if "value" in node.attrs else None
+        return fill is None or not load(fill).any()
+    return x.const is not None and not x.const.any()
 
 
 def may_hold_nan(x: Value) -> bool:

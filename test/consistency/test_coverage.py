@@ -12,7 +12,8 @@ STRUCTURE = {"none", "parameter", "tuple_slice"}
 
 
 def built_in_lowerings():
-    return {name for name, entry in load_lowerings().items() if entry.function.__module__.startswith("p2o.")}
+    """Ops that only legacy programs have are tested with the reader of those."""
+    return {name for name, entry in load_lowerings().items() if entry.is_built_in and not name.startswith("legacy.")}
 
 
 def test_each_lowering_has_a_lit_test():

@@ -14,7 +14,7 @@ from p2o.passes.lowerings.detection._boxes import corners, plus
 from p2o.support.diagnostics import Refusal
 
 
-def _cells(onnx: Builder, height: Dim, width: Dim, dtype: DType) -> Value:
+def cells(onnx: Builder, height: Dim, width: Dim, dtype: DType) -> Value:
     """The (x, y) of each cell of a feature map: [height, width, 2]."""
     columns = onnx.unsqueeze(onnx.arange(width, dtype), 1) * [1, 0]
     return columns + onnx.unsqueeze(onnx.arange(height, dtype), 1, 2) * [0, 1]
@@ -105,7 +105,7 @@ def yolo_box(
         shift = shift * scale_x_y - 0.5 * (scale_x_y - 1)
     image = onnx.unsqueeze(image_sizes(onnx, onnx.cast(img_size, x.dtype)), 1, 2)
     cell = image / onnx.cast(onnx.vector([width, height]), x.dtype)
-    center = (shift + _cells(onnx, height, width, x.dtype)) * cell
+    center = (shift + cells(onnx, height, width, x.dtype)) * cell
     half = onnx.Exp(growth) * (cell * (np.reshape(anchors, (count, 1, 1, 2)) / (2 * downsample_ratio)))
     low, high = center - half, center + half
     if clip_bbox:
@@ -155,7 +155,7 @@ def prior_box(
     (height, width), dtype = input.shape[2:], input.dtype
     extent = onnx.cast(onnx.vector([image.shape[3], image.shape[2]]), dtype)
     step = [step_w, step_h] if step_w and step_h else extent / onnx.cast(onnx.vector([width, height]), dtype)
-    center = onnx.unsqueeze((_cells(onnx, height, width, dtype) + offset) * step, 2)
+    center = onnx.unsqueeze((cells(onnx, height, width, dtype) + offset) * step, 2)
     half = np.array(_prior_sizes(min_sizes, max_sizes, aspect_ratios, flip, min_max_aspect_ratios_order)) / 2
     boxes = onnx.concat([(center - half) / extent, (center + half) / extent], 3)
     return onnx.Clip(boxes, 0, 1) if clip else boxes, onnx.Expand(onnx.constant(variances, dtype), list(boxes.shape))

@@ -23,10 +23,9 @@ from p2o.passes.lowerings.detection._boxes import (
 from p2o.passes.lowerings.detection.boxes import decode, image_sizes
 
 _MOST_GROWTH = math.log(1000 / 16)
-_TIES = "equal scores may come in another order"
 
 
-@lowers("generate_proposals", limits=_TIES)
+@lowers("generate_proposals")
 def generate_proposals(
     onnx: Builder,
     scores: Value,
@@ -34,6 +33,7 @@ def generate_proposals(
     im_shape: Value,
     anchors: Value,
     variances: Value,
+    im_scale: Value | None = None,
     *,
     pre_nms_top_n: int,
     post_nms_top_n: int,
@@ -54,9 +54,12 @@ def generate_proposals(
     decoded = decode(onnx, anchors, deltas * variances, pixel, _MOST_GROWTH)
     low, high = (onnx.Max(onnx.Min(corner, plus(image, -pixel)), 0) for corner in decoded)
     boxes = onnx.concat([low, high], 2)
-    scores = onnx.Where(both(onnx, plus(high - low, pixel) >= min_size), scores, DROPPED)
+    # The op's first version measures boxes in the picture as it was before resizing.
+    sides = high - low if im_scale is None else (high - low) / im_scale
+    scores = onnx.Where(both(onnx, plus(sides, pixel) >= min_size), scores, DROPPED)
     if nms_thresh > 0:
-        scores = Suppression(nms_thresh, pixel, eta, post_nms_top_n or -1).apply(onnx, boxes, scores, min_size - pixel)
+        shortest_side = min_size - pixel if im_scale is None else 0
+        scores = Suppression(nms_thresh, pixel, eta, post_nms_top_n or -1).apply(onnx, boxes, scores, shortest_side)
 
     # An image without proposals gets one of all zeros.
     is_kept = scores > DROPPED

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from p2o.dialects.core.dtypes import FLOAT64, INT32, INT64
-from p2o.dialects.weights import to_tensor
-from p2o.dialects.weights.evaluation import load
 from p2o.passes.builder import Builder, Value
 from p2o.passes.builder.builder import END
 from p2o.passes.builder.control_flow import Trip
 from p2o.passes.conversion.registry import lowers
+from p2o.passes.lowerings._checks import is_zero
 from p2o.support.diagnostics import Refusal
 
 # For each mode: the ONNX op, and which of Paddle's gates each of its gates is.
@@ -41,15 +40,6 @@ class _Layer(NamedTuple):
     lengths: Value | None
 
 
-def _is_zero(x: Value) -> bool:
-    if node := x.made_by("Expand", "Cast"):
-        return _is_zero(node[0])
-    if node := x.made_by("ConstantOfShape"):
-        fill = to_tensor(node.attrs["value"]) if "value" in node.attrs else None
-        return fill is None or not load(fill).any()
-    return x.const is not None and not x.const.any()
-
-
 @lowers("rnn", ignores=["input_size", "seed"], limits="no dropout between layers in training mode")
 def rnn(
     onnx: Builder,
@@ -73,7 +63,7 @@ def rnn(
         raise Refusal("drops out between its layers, as in training; call eval() before exporting the model")
     directions = 2 if is_bidirec else 1
     lengths = None if sequence_length is None else onnx.cast(sequence_length, INT32)
-    initial = [None if _is_zero(state) else state for state in pre_state[: 2 if mode == "LSTM" else 1]]
+    initial = [None if is_zero(state) else state for state in pre_state[: 2 if mode == "LSTM" else 1]]
     run_layer = _looped_layer if x.dtype is FLOAT64 else _native_layer  # Runtimes have these ops only in float32.
     matrices, biases = weight_list[: len(weight_list) // 2], weight_list[len(weight_list) // 2 :]
     final = []

@@ -14,7 +14,7 @@ from p2o.passes.analysis.uses import rank_reaches_an_output
 from p2o.passes.builder import Builder, Value
 from p2o.passes.builder.control_flow import Trip
 from p2o.passes.conversion.registry import declared, lowers
-from p2o.passes.lowerings._checks import is_index
+from p2o.passes.lowerings._checks import is_index, is_zero
 from p2o.passes.lowerings.program.arrays import without_gaps
 from p2o.support.diagnostics import Refusal
 
@@ -36,10 +36,14 @@ def while_(onnx: Builder, cond: Value, *carried: Value | None, regions: Sequence
         return tuple(_passed_on(onnx, carried))
     initial = _passed_on(onnx, [None if _is_placeholder(old) else new for old, new in zip(op.operands[1:], carried)])
     counters = [index for index, value in enumerate(initial) if _counts_up(op, index, value)]
+    limits = {index: limit for index, value in enumerate(initial) if (limit := _class_count(op, index, value))}
 
     def trip(number: Value, *state: Value) -> Trip:
         onnx.counters.update(state[index] for index in counters)
+        onnx.index_limits.update((state[index], limit) for index, limit in limits.items())
         going, *values = body(*state)
+        for index, limit in limits.items():  # This is proved, and costs nothing, unless the declared size was false.
+            onnx.guard(is_index(onnx, values[index], limit), "got more classes than the program declares")
         return Trip(_passed_on(onnx, values), going)
 
     results = onnx.loop(trip, initial, condition=cond, key=op)
@@ -86,6 +90,15 @@ def _counts_up(loop: Operation, index: int, initial: Value) -> bool:
         return bool(step.attrs()["value"] > 0)
     factor = _maker(step.operands[1], "full")
     return bool(factor and factor.attrs()["value"] == 1 and step.attrs()["bias"] > 0)
+
+
+def _class_count(loop: Operation, index: int, initial: Value) -> int | None:
+    """If a carried value starts at zero and each trip sets it by argmax, as in a decoder, the size of that axis."""
+    chooser = _maker(functions.terminator(loop.regions[0].block).operands[index + 1], "argmax")
+    if not chooser or chooser.attrs()["flatten"] or not is_zero(initial):
+        return None
+    axis, info = _maker(chooser.operands[1], "full"), type_info(chooser.operands[0].type)
+    return info.dims[int(axis.attrs()["value"])] if axis and info and info.dims else None
 
 
 @lowers("pylayer", ignores=["backward_function_id"])

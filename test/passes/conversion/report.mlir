@@ -3,7 +3,7 @@
 !t = tensor<4xf32>
 
 // One line for each kind of op and reason, with the count and the first layer.
-func.func @every_op_is_listed_once(%flag: tensor<i1>, %x: !t) -> !t {
+func.func @every_op_is_listed_once(%flag: tensor<i1>, %x: !t) -> (!t {onnx.name = "y"}) {
   // expected-error @below {{paddle.custom_op.warp (3 times, first at Encoder/Block0) has no lowering to ONNX}}
   %a = "paddle.custom_op.warp"(%x) : (!t) -> !t loc("Encoder/Block0")
   %b = "paddle.custom_op.warp"(%a) : (!t) -> !t loc("Encoder/Block1")
@@ -20,7 +20,7 @@ func.func @every_op_is_listed_once(%flag: tensor<i1>, %x: !t) -> !t {
   func.return %e : !t
 }
 
-func.func @an_op_without_a_layer_has_its_line(%flag: tensor<i1>, %x: !t, %y: tensor<4xi64>) -> !t {
+func.func @an_op_without_a_layer_has_its_line(%flag: tensor<i1>, %x: !t, %y: tensor<4xi64>) -> (!t {onnx.name = "y"}) {
   // expected-error @below {{paddle.if has a result that is now tensor<4xf32> and now tensor<4xi64>}}
   %z = "paddle.if"(%flag) ({
     "paddle.yield"(%x) : (!t) -> ()

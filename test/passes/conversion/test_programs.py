@@ -7,6 +7,7 @@ import paddle.nn.functional as F
 import pytest
 from paddle import nn
 
+from p2o.support.diagnostics import P2OError
 from support import assert_converts, normal, to_onnx
 
 
@@ -166,7 +167,15 @@ def number_becomes_a_vector(x, trips):
     return total * 2
 
 
-def test_state_that_gains_an_axis_warns_about_no_trips(tmp_path):
-    assert_converts(number_becomes_a_vector, tmp_path, *_feeds(1, 3))
-    (warning,) = to_onnx(tmp_path)[1]
-    assert "turns a value of shape [] into [1] even if it makes no trips" in warning.message
+def test_state_that_gains_an_axis_is_refused_if_an_output_shows_it(tmp_path):
+    assert_converts(number_becomes_a_vector, tmp_path, *_feeds(1, 3), allow_inexact=True)
+    with pytest.raises(P2OError, match=r"turns a value of shape \[\] into \[1\].*--allow-inexact"):
+        to_onnx(tmp_path)
+
+
+def number_is_broadcast(x, trips):
+    return number_becomes_a_vector(x, trips) + x
+
+
+def test_state_that_gains_an_axis_converts_if_broadcasting_hides_it(tmp_path):
+    assert_converts(number_is_broadcast, tmp_path, *_feeds(0, 3))

@@ -124,7 +124,7 @@ func.func @scale_by_one(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
 }
 
 // CHECK-LABEL: @clip(
-// CHECK-NOT: "onnx.Cast"
+// CHECK: guard: paddle.clip got a minimum above its maximum
 // CHECK: "onnx.Clip"(%x, %y, %z)
 func.func @clip(%x: tensor<?xf64>, %y: tensor<f64>, %z: tensor<f64>) -> tensor<?xf64> {
   %out = "paddle.clip"(%x, %y, %z) : (tensor<?xf64>, tensor<f64>, tensor<f64>) -> tensor<?xf64>

@@ -115,10 +115,31 @@ func.func @multinomial_without_replacement(%x: tensor<?x8xf32>) -> tensor<?x3xi6
   func.return %out : tensor<?x3xi64>
 }
 
+// One class takes one draw for each row, not one for each class.
+// CHECK-LABEL: @multinomial_of_one(
+// CHECK: "onnx.CumSum"(%x,
+// CHECK: "onnx.RandomUniform"{{.*}} -> tensor<2x1xf32>
+// CHECK-NOT: onnx.Random
+func.func @multinomial_of_one(%x: tensor<2x8xf32>) -> tensor<2x1xi64> {
+  %count = "paddle.full"() <{shape = [1], value = 1.0, dtype = i64}> : () -> tensor<1xi64>
+  %out = "paddle.multinomial"(%x, %count) : (tensor<2x8xf32>, tensor<1xi64>) -> tensor<2x1xi64>
+  func.return %out : tensor<2x1xi64>
+}
+
+// CHECK-LABEL: @seeded(
+// CHECK: onnx.Constant dense<[0.754{{.*}}, 0.949{{.*}}]>
+// CHECK-NEXT: onnx.Return
+func.func @seeded() -> tensor<2xf32> {
+  %shape = "paddle.full_int_array"() <{value = [2], dtype = i64}> : () -> tensor<1xi64>
+  %low = "paddle.full"() <{shape = [1], value = 0.0, dtype = i64}> : () -> tensor<1xi64>
+  %high = "paddle.full"() <{shape = [1], value = 1.0, dtype = i64}> : () -> tensor<1xi64>
+  %out = "paddle.uniform"(%shape, %low, %high) <{dtype = f32, seed = 7}> : (tensor<1xi64>, tensor<1xi64>, tensor<1xi64>) -> tensor<2xf32>
+  func.return %out : tensor<2xf32>
+}
+
 // CHECK-LABEL: @top_p_sampling(
 // CHECK: "onnx.CumSum"
-// CHECK: "onnx.RandomUniformLike"
-// CHECK: "onnx.ArgMax"
+// CHECK: "onnx.RandomUniformLike"{{.*}} -> tensor<?x1xf32>
 func.func @top_p_sampling(%x: tensor<?x8xf32>, %p: tensor<?x1xf32>) -> (tensor<?x1xf32>, tensor<?x1xi64>) {
   %none = "paddle.none"() : () -> none
   %0, %1, %2, %3 = "paddle.top_p_sampling"(%x, %p, %none, %none) : (tensor<?x8xf32>, tensor<?x1xf32>, none, none) -> (tensor<?x1xf32>, tensor<?x1xi64>, tensor<?xf32>, tensor<?xi64>)

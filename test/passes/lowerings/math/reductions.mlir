@@ -26,8 +26,10 @@ func.func @mean(%x: tensor<?x8xf32>) -> tensor<?x1xf32> {
   func.return %out : tensor<?x1xf32>
 }
 
+// The mean of nothing is NaN, so where an axis may be empty it is a quotient.
 // CHECK-LABEL: @mean_all(
-// CHECK: "onnx.ReduceMean"(%x,
+// CHECK: "onnx.ReduceSum"(%x,
+// CHECK: "onnx.Div"
 func.func @mean_all(%x: tensor<?x8xf32>) -> tensor<f32> {
   %out = "paddle.mean_all"(%x) : (tensor<?x8xf32>) -> tensor<f32>
   func.return %out : tensor<f32>
@@ -42,7 +44,9 @@ func.func @prod(%x: tensor<?x8xf32>) -> tensor<f32> {
 }
 
 // CHECK-LABEL: @max(
+// CHECK-NOT: guard
 // CHECK: "onnx.ReduceMax"(%x,
+// CHECK: "onnx.IsNaN"
 func.func @max(%x: tensor<?x8xf32>) -> tensor<?xf32> {
   %c1 = "paddle.full"() <{shape = [1], value = -1.0, dtype = i64}> : () -> tensor<1xi64>
   %out = "paddle.max"(%x, %c1) : (tensor<?x8xf32>, tensor<1xi64>) -> tensor<?xf32>

@@ -1,7 +1,8 @@
 // RUN: p2o-opt --convert-paddle-to-onnx %s | filecheck %s
 
 // CHECK-LABEL: @unique(
-// CHECK: "onnx.Unique"(%x) <{sorted = 1
+// CHECK: "onnx.IsNaN"(%x)
+// CHECK: "onnx.Unique"({{.*}}) <{sorted = 1
 func.func @unique(%x: tensor<?xf32>) -> tensor<?xf32> {
   %0, %1, %2, %3 = "paddle.unique"(%x) <{is_sorted = true}> : (tensor<?xf32>) -> (tensor<?xf32>, tensor<?xi64>, tensor<?xi64>, tensor<?xi64>)
   func.return %0 : tensor<?xf32>

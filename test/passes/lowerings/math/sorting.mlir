@@ -1,7 +1,8 @@
 // RUN: p2o-opt --convert-paddle-to-onnx %s | filecheck %s
 
 // CHECK-LABEL: @argmax(
-// CHECK: "onnx.ArgMax"(%x) <{axis = 1 : si64, keepdims = 0
+// CHECK: %[[NUMBERS:.*]] = "onnx.Where"
+// CHECK: "onnx.ArgMax"(%[[NUMBERS]]) <{axis = 1 : si64, keepdims = 0
 func.func @argmax(%x: tensor<?x8xf32>) -> tensor<?xi64> {
   %axis = "paddle.full"() <{shape = [1], value = 1.0, dtype = i64}> : () -> tensor<1xi64>
   %out = "paddle.argmax"(%x, %axis) : (tensor<?x8xf32>, tensor<1xi64>) -> tensor<?xi64>

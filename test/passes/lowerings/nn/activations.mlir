@@ -71,7 +71,8 @@ func.func @rrelu(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
 }
 
 // CHECK-LABEL: @thresholded_relu(
-// CHECK: "onnx.ThresholdedRelu"(%x)
+// CHECK: "onnx.Greater"(%x,
+// CHECK: "onnx.Mul"(%x,
 func.func @thresholded_relu(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
   %out = "paddle.thresholded_relu"(%x) : (tensor<?x8xf32>) -> tensor<?x8xf32>
   func.return %out : tensor<?x8xf32>

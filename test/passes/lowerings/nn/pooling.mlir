@@ -1,10 +1,11 @@
 // RUN: p2o-opt --convert-paddle-to-onnx %s | filecheck %s
 
-// Rounding up is more padding at the end.
+// Rounding up is more padding at the end. So is room for a window that sticks out, which is cut off if it doesn't.
 // CHECK-LABEL: @ceil_mode(
 // CHECK: "onnx.MaxPool"(%x)
 // CHECK-SAME: ceil_mode = 0
-// CHECK-SAME: pads = [0, 0, 1, 1]
+// CHECK-SAME: pads = [0, 0, 2, 2]
+// CHECK: "onnx.Slice"
 func.func @ceil_mode(%x: tensor<?x4x?x?xf32>) -> tensor<?x?x?x?xf32> {
   %k = "paddle.full_int_array"() <{value = [3, 3], dtype = i64}> : () -> tensor<2xi64>
   %y = "paddle.pool2d"(%x, %k) <{strides = [2, 2], paddings = [0, 0], ceil_mode = true, exclusive = true, data_format = "NCHW",

@@ -30,6 +30,7 @@ func.func @append(%list: !list, %x: !t) -> tensor<?x4xf32> {
 }
 
 // CHECK-LABEL: @write_anywhere
+// CHECK: guard: paddle.array_write_ got an index that is negative, or would leave a gap
 // CHECK: "onnx.Loop"
 // CHECK: "onnx.SequenceErase"
 // CHECK-NEXT: "onnx.SequenceInsert"

@@ -6,13 +6,13 @@
 // CHECK-LABEL: @branches_of_different_size_and_rank
 // CHECK: "onnx.If"(%flag)
 // CHECK: -> (tensor<?xf32>, tensor<*xf32>)
-func.func @branches_of_different_size_and_rank(%flag: !flag, %x: !t, %y: tensor<2xf32>, %z: tensor<f32>) -> (!t, !t) {
+func.func @branches_of_different_size_and_rank(%flag: !flag, %x: !t, %y: tensor<2xf32>, %z: tensor<f32>) -> (!t, tensor<*xf32>) {
   %either:2 = "paddle.if"(%flag) ({
     "paddle.yield"(%x, %x) : (!t, !t) -> ()
   }, {
     "paddle.yield"(%y, %z) : (tensor<2xf32>, tensor<f32>) -> ()
-  }) : (!flag) -> (!t, !t)
-  func.return %either#0, %either#1 : !t, !t
+  }) : (!flag) -> (!t, tensor<*xf32>)
+  func.return %either#0, %either#1 : !t, tensor<*xf32>
 }
 
 // CHECK-LABEL: @known_condition

@@ -38,7 +38,8 @@ func.func @index_sample(%x: tensor<?x8xf32>, %index: tensor<?x2xi64>) -> tensor<
 }
 
 // CHECK-LABEL: @embedding(
-// CHECK: "onnx.Gather"(%table, %ids)
+// CHECK: %[[ROWS:.*]] = "onnx.Where"
+// CHECK: "onnx.Gather"(%table, %[[ROWS]])
 // CHECK-NOT: onnx.Where
 func.func @embedding(%ids: tensor<?xi64>, %table: tensor<9x4xf32>) -> tensor<?x4xf32> {
   %out = "paddle.embedding"(%ids, %table) : (tensor<?xi64>, tensor<9x4xf32>) -> tensor<?x4xf32>
@@ -46,7 +47,7 @@ func.func @embedding(%ids: tensor<?xi64>, %table: tensor<9x4xf32>) -> tensor<?x4
 }
 
 // CHECK-LABEL: @embedding_with_padding(
-// CHECK: "onnx.Gather"(%table, %ids)
+// CHECK: "onnx.Gather"(%table,
 // CHECK: "onnx.Equal"(%ids,
 // CHECK: "onnx.Where"
 func.func @embedding_with_padding(%ids: tensor<?xi64>, %table: tensor<9x4xf32>) -> tensor<?x4xf32> {

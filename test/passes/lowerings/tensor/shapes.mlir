@@ -50,7 +50,7 @@ func.func @reshape(%x: tensor<?x3x4xf32>) -> tensor<?x12xf32> {
 }
 
 // CHECK-LABEL: @legacy_reshape(
-// CHECK: "onnx.Reshape"(%x, %shape)
+// CHECK: "onnx.Reshape"(%x, {{.*}}allowzero = 1
 func.func @legacy_reshape(%x: tensor<?x12xf32>, %shape: tensor<3xi64>) -> tensor<?x?x?xf32> {
   %out = "paddle.legacy_reshape"(%x, %shape) : (tensor<?x12xf32>, tensor<3xi64>) -> tensor<?x?x?xf32>
   func.return %out : tensor<?x?x?xf32>
