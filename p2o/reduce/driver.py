@@ -105,7 +105,7 @@ def _reduce_mismatch(
 ) -> Reduction:
     pipeline = request.pipeline
     if request.passes:
-        pipeline = PassList(**pipeline.given() | {"optimize": 0}, first=tuple(request.passes))
+        pipeline = replace(PassList(**pipeline.given()), optimize=0, first=tuple(request.passes))
     reference = reference or _plain_conversion(module, request)
     require_engines(reference.path, pipeline, request.engine, "reducing a model that converts")
     check = Check(reference, pipeline, engine_for(pipeline, request.engine))

@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -70,7 +69,8 @@ def errors_of(passes: Sequence[ModulePass]) -> Symptoms:
     return errors
 
 
-class Tester(NamedTuple):
+@dataclass(frozen=True)
+class Tester:
     """A command that gets a candidate's file as its last argument, and answers by its exit status."""
 
     command: Sequence[str]

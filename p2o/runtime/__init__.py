@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from p2o.support.lazy import lazy_attributes
 from p2o.support.version import __version__
+from p2o.support.version import describe_version as version
 
 if TYPE_CHECKING:
     from p2o.runtime.builder import Runtime, RuntimeBuilder
@@ -35,4 +36,5 @@ __all__ = [
     "Tensors",
     "__version__",
     "available_engines",
+    "version",
 ]

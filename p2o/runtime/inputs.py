@@ -137,7 +137,7 @@ def seeded_feeds(
 
     `index_limits` has, for each input that is an index, a bound for its values.
     """
-    seen = []
+    seen: list[dict[str, tuple[int, ...]]] = []
     for sizes in (*_SIZES, _like_the_fixed(specs)):
         for spec in specs:
             sizes = sizes.fitted_to(spec, given[spec.name].shape) if spec.name in given else sizes

@@ -29,7 +29,8 @@ class PirReference:
     name = "Paddle"
 
     def __init__(self, reader: ModelReader, worker: Worker, engine: Engine) -> None:
-        self.path, self.files = reader.saved.program.name, reader.saved.sources
+        self.path = reader.saved.program.name
+        self.files: Sequence[Path] = reader.saved.sources
         self._reader, self._document, self._worker, self._engine = reader, reader.document, worker, engine
         importer = Importer(reader.find_weights)
         with reporting_on(self.path):

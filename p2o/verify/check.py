@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from p2o.comparison import HALF_PRECISION, Difference, Tolerance, compare
 from p2o.dialects import functions
 from p2o.dialects.context import make_context
@@ -16,6 +18,7 @@ from p2o.formats.files.parts import scratch_folder
 from p2o.formats.onnx.writer.model import write_onnx
 from p2o.passes.deploy.input_shapes import SetInputShapes
 from p2o.passes.pipeline import PaddleToOnnxPipeline
+from p2o.passes.prepare.state import written_weights
 from p2o.passes.rewriting.patterns.notes import without_explanations
 from p2o.runtime.engines import Engine, EngineError
 from p2o.runtime.inputs import DEFAULT_SEED, Feed, conform, describe_feed, seeded_feeds
@@ -34,9 +37,10 @@ from p2o.verify.subject import Subject
 
 _SIZES_TO_TRY = 2
 _RUNS_WITH_STATE = 3
+_WIDER = 4
 # A loop may never end on inputs that were only guessed.
 _PATIENCE, _LEAST_PATIENCE = 50, 15.0
-"""For such inputs: as a multiple of the time of the first run, and in seconds."""
+"""For such inputs: as a multiple of the time of a usual run, and in seconds."""
 
 
 class Result(NamedTuple):
@@ -63,7 +67,7 @@ class Check:
         self.bench = Bench(for_parts(pipeline), engine, HALF_PRECISION if pipeline.fp16 else Tolerance())
         file = file or _converted(reference, without(pipeline, "fp16_samples", "save_ranges"))
         self.interface = Interface(file, self.bench, reference.module, pipeline)
-        self.coverage = Coverage(self.subject)
+        self.coverage, self._patience = Coverage(self.subject), _LEAST_PATIENCE
         self._ranges = RangeCheck(file, self.bench) if pipeline.fp16 else None
 
     def results(self, inputs: Mapping[str, Array], seed: int = DEFAULT_SEED) -> Iterator[Result]:
@@ -75,26 +79,39 @@ class Check:
         has_default = {port.name for port in functions.inputs(function) if port.default}
         specs = [spec for spec in specs if spec.name in given or spec.name not in has_default]
         free = [spec.name for spec in specs if spec.name not in given]
-        for probe, want in itertools.islice(
-            self._accepted(seeded_feeds(specs, seed, given, limits), free), _SIZES_TO_TRY
-        ):
+        accepted, feeds = self._accepted(seeded_feeds(specs, seed, given, limits), free), []
+        for probe, want in itertools.islice(accepted, _SIZES_TO_TRY):
             yield self._result(probe, want)
-            start = time.monotonic()
             self._covers_more(probe.feed)
-            patience = max(_LEAST_PATIENCE, _PATIENCE * (time.monotonic() - start))
-        for feed in variations(probe.feed, free, limits):
-            with reference_worker().limited_to(patience):
-                covers_more = self._covers_more(feed)
-            if covers_more is None:
+            feeds.append(probe.feed)
+        for feed in (self.probe(feed).feed for feed in variations(feeds[-1], free, limits)):
+            if (covers_more := self._covers_more(feed)) is None:
                 break
             if covers_more:
-                varied = self.probe(feed)
-                yield self._result(varied, varied.their_outputs())
+                yield self._result(self.probe(feed), self.probe(feed).their_outputs())
+        yield from self._on_larger_values(feeds[0], free)
+
+    def _on_larger_values(self, feed: Feed, free: Sequence[str]) -> Iterator[Result]:
+        """A fault may start at a threshold. Such inputs are unusual, so only an op that is certainly wrong counts."""
+        larger = {name: np.asarray(feed[name] * _WIDER, feed[name].dtype) for name in free if _is_noise(feed[name])}
+        if not larger or self._ranges:
+            return
+        probe = self.probe(feed | larger)
+        try:
+            with reference_worker().limited_to(self._patience):
+                want = probe.their_outputs()
+        except WorkerError:
+            return
+        outcome, _ = judge(probe, lambda: self.interface.run(probe.feed), want, self._compare)
+        is_finite = all(np.isfinite(array).all() for array in want if array.dtype.kind == "f")
+        if is_finite and outcome.divergence and outcome.divergence.is_certain:
+            yield Result(probe.feed, want, outcome)
 
     def _covers_more(self, feed: Feed) -> bool | None:
         """None if the original hangs."""
         try:
-            return self.coverage.add(feed)
+            with reference_worker().limited_to(self._patience):
+                return self.coverage.add(feed)
         except WorkerError as error:
             return None if error.hung else False
 
@@ -103,6 +120,7 @@ class Check:
         reference, complaints, is_any = self.subject.reference, list[str](), False
         for feeds in sizes:
             for probe in map(self.probe, feeds):
+                start = time.monotonic()
                 try:
                     want = probe.their_outputs()
                 except WorkerError as error:
@@ -112,7 +130,7 @@ class Check:
                     if error.hung:
                         raise P2OError(complaints[-1], file=reference.path) from None
                     continue
-                is_any = True
+                is_any, self._patience = True, max(_LEAST_PATIENCE, _PATIENCE * (time.monotonic() - start))
                 yield probe, want
                 break
         if not is_any:
@@ -132,7 +150,7 @@ class Check:
     def _later_runs(self, probe: Probe, first: Outcome, want: Sequence[Array]) -> str | None:
         """What goes wrong when both sides run again on the same inputs. The original may keep state in its weights."""
         interface, got = self.interface, self.interface.last_outputs
-        if not first.passed or first.ties or self.subject.random_ops:  # The original has had other runs since.
+        if first.ties or written_weights(self.subject.function.body.block):  # The original may have had other runs.
             want = probe.their_outputs()
         for run in range(2, (_RUNS_WITH_STATE if interface.has_state else 2) + 1):
             theirs, ours = probe.their_outputs(resume=True), interface.run(probe.feed, resume=True)
@@ -157,6 +175,11 @@ class Check:
     def probe(self, feed: Feed) -> Probe:
         pixels = self.interface.pixels
         return Probe(self.subject, pixels.on_grid(feed) if pixels else feed, self.bench)
+
+
+def _is_noise(array: Array) -> bool:
+    """Unlike a picture's size or scale, it has both signs."""
+    return array.dtype.kind == "f" and bool((array < 0).any())
 
 
 def _converted(reference: Reference, pipeline: PaddleToOnnxPipeline) -> Path:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from xdsl.ir import OpResult
+
 from p2o.comparison import Tolerance, compare
 from p2o.runtime.reference import Point
 from p2o.verify.probe import Seen
@@ -32,8 +34,8 @@ def first_complaint(points: Iterable[Point], ours: Seen, theirs: Seen, tolerance
 
 def role_of(point: Point) -> str:
     op, value = point
-    if point.is_result:
-        return f"result {list(op.results).index(value)}"
+    if point.is_result and isinstance(value, OpResult):
+        return f"result {value.index}"
     return f"operand {list(op.operands).index(value)}" if value in op.operands else "an operand"
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -87,8 +88,8 @@ def variations(feed: Feed, free: Sequence[str], index_limits: Mapping[str, int])
 
     counts = [name for name in named("iu") if name not in index_limits and feed[name].dtype != np.uint8]
     scalars = [name for name in counts if feed[name].size == 1]
-    changes = [
-        *((names, lambda a, n=n: np.full_like(a, n)) for n in _COUNTS for names in (scalars, counts)),
+    changes: list[tuple[list[str], Callable[[Array], Array]]] = [
+        *((names, partial(np.full_like, fill_value=n)) for n in _COUNTS for names in (scalars, counts)),
         (named("b"), np.logical_not),
         (named("f"), np.abs),
         (named("f"), lambda a: -np.abs(a)),

@@ -44,6 +44,11 @@ class Divergence:
         return self.alone is Trial.FAILS
 
     @property
+    def is_certain(self) -> bool:
+        """Whether the op is wrong at the usual tolerance, whatever comes before it."""
+        return self.fails_alone and self.tolerance == self.probe.bench.tolerance and not self.op.regions
+
+    @property
     def layer(self) -> str | None:
         return origin(self.op).layer
 

@@ -96,7 +96,7 @@ class Interface:
         feed = self.pixels.for_file(feed) if self.pixels else feed
         known = {self._new(name): array for name, array in feed.items()}
         required = {
-            spec.name: spec.convert(known[spec.name] if spec.name in known else np.zeros(spec.shape))  # type: ignore[arg-type]
+            spec.name: spec.convert(known[spec.name] if spec.name in known else np.zeros(spec.shape))
             for spec in self._model.inputs
         }
         return {name: known[name] for name in self._declared if name in known} | required

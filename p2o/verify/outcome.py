@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from p2o.comparison import Difference
@@ -59,7 +60,8 @@ def judge(
     except EngineError as error:
         outcome = Outcome([], error=error.diagnostics[0].message)
     if outcome.passed and not probe.subject.random_ops:  # Random numbers can match by luck.
-        return outcome, probe
+        is_coarse = any(array.dtype.kind != "f" for array in got)
+        return (_behind_choices(outcome, probe) if is_coarse else outcome), probe
     try:
         probe, ties, faults = follow_choices(probe)
         outcome = outcome._replace(ties=ties, faults=faults)
@@ -68,6 +70,16 @@ def judge(
         return outcome if outcome.passed else _explained(outcome, probe, got), probe
     except P2OError as error:
         return outcome._replace(unexplained=f"the values inside the model can't be shown: {summarize(error)}"), probe
+
+
+def _behind_choices(outcome: Outcome, probe: Probe) -> Outcome:
+    """Tokens and indices can match although the scores that they were chosen by are wrong."""
+    with suppress(P2OError):
+        following, _, faults = follow_choices(probe)
+        found = find_divergence(following, [], faults) if faults else None
+        if found and found.is_certain and not probe.subject.reference.doubt(found.op):
+            return outcome._replace(faults=faults, divergence=found)
+    return outcome
 
 
 def _explained(outcome: Outcome, probe: Probe, got: Sequence[Array]) -> Outcome:

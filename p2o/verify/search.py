@@ -108,7 +108,8 @@ class _Search:
 
     def _narrow(self, goals: Sequence[SSAValue], width: int) -> Complaint | None:
         """Looks at `width` ops at a time, and narrows the search to what the first that differs depends on."""
-        flow, found = self.probe.subject.flow(self.block), None
+        flow = self.probe.subject.flow(self.block)
+        found: Complaint | None = None
         matching, cleared = set[Operation](), set[Operation]()
         while True:
             suspects = flow.needed(goals, cut=lambda value: value.owner in matching)

@@ -60,7 +60,8 @@ class WatchedModule:
 
     def read(self, results: Sequence[Array]) -> dict[Point, History]:
         """From the results of `Bench.run_module`. The passes may have removed a marker, or copied it."""
-        seen = {point: [array] for point, array in zip(self._outer, results)} | {point: [] for point in self._inner}
+        seen: dict[Point, History] = {point: [] for point in self._inner}
+        seen |= {point: [array] for point, array in zip(self._outer, results)}
         logs = results[self._output_count :]
         for slot, elements, shapes in zip(self._slots(), logs[::2], logs[1::2], strict=True):
             seen[self._inner[slot]] += read_log(elements, shapes)

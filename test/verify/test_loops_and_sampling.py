@@ -94,3 +94,19 @@ def test_a_loop_that_paddles_predictor_gets_wrong_is_verified(verify, tmp_path):
 
     status, report = verify(save_model(double, tmp_path, *({"x": normal(n), **COUNT} for n in (1, 2))))
     assert status == 0 and "float32[128]" in report
+
+
+def test_tokens_that_match_do_not_hide_wrong_scores(verify, monkeypatch, tmp_path):
+    def best(x):
+        return paddle.tanh(x).argmax()
+
+    model = save_model(best, tmp_path, {"x": normal(9)})
+    replace_lowering(monkeypatch, "tanh", lambda onnx, x: x * 0.5)
+    status, report = verify(model)
+    assert status == 1 and "ok      fetch_name_0" in report and "first divergent op: paddle.tanh" in report
+
+
+def test_a_fault_that_starts_at_a_threshold_is_reached(verify, monkeypatch, tmp_path):
+    model = save_model(paddle.nn.ReLU(), tmp_path, {"x": normal(50)})
+    replace_lowering(monkeypatch, "relu", lambda onnx, x: onnx.Clip(x, 0.0, 6.0))
+    assert "first divergent op: paddle.relu" in verify(model)[1]
