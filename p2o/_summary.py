@@ -61,6 +61,10 @@ def _port(port: functions.Port, value: SSAValue) -> Port:
 
 def _notes(module: ModuleOp, pipeline: PaddleToOnnxPipeline, written: Written) -> Iterator[str]:
     yield from (f"{port.name}: {port.doc}" for port in functions.inputs(functions.entry_function(module)) if port.doc)
+    if pipeline.optimize > 1:
+        from p2o.passes.optimize.arithmetic.trades import describe
+
+        yield from describe(module)
     if pipeline.postprocess:
         yield after_the_model(processing_of(module, "--postprocess"))
     if pipeline.fp16:

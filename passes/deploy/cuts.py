@@ -20,6 +20,7 @@ from p2o.dialects.paddle import PaddleOp
 from p2o.passes.analysis.aliases import Aliases, packed_items, writes
 from p2o.passes.analysis.dataflow import Dataflow, assignment, reads, value_names
 from p2o.passes.builder import Builder, Value
+from p2o.passes.rewriting.dead_code import erase
 from p2o.support.diagnostics import P2OError, UsageError
 from p2o.support.suggestions import require_known
 
@@ -139,4 +140,4 @@ def _erase_unneeded(body: Block) -> None:
         if op is body.last_op or changes or any(result.first_use for result in op.results):
             read.update(storage(item) for value in reads(op) for item in (value, *packed_items(value)))
         else:
-            body.detach_op(op).drop_all_references()
+            erase(op)

@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from p2o import comparison
+
 
 @dataclass(frozen=True)
 class Tolerance:
@@ -16,26 +18,19 @@ class Tolerance:
     compare: Literal["close", "rows"] = "close"
 
 
-def agreement(actual: np.ndarray, expected: np.ndarray, tolerance: Tolerance) -> np.ndarray:
-    """Return a flag for each element, or for each row if their order is free."""
-    if not np.issubdtype(expected.dtype, np.floating):
-        return np.asarray(actual == expected)
-    # A fixed atol would accept anything for an output that is tiny throughout.
-    atol = tolerance.atol * np.clip(np.abs(expected).max(initial=0), 1e-3, 1)
-    if tolerance.compare == "rows" and expected.ndim == 2 and expected.size:
-        pairs = np.isclose(actual[:, None], expected[None], tolerance.rtol, atol).all(axis=2)
-        return pairs.any(axis=0) & pairs.any(axis=1)
-    return np.asarray(np.isclose(actual, expected, tolerance.rtol, atol))
-
-
 def mismatch(actual: Sequence[np.ndarray], expected: Sequence[np.ndarray], tolerance: Tolerance) -> str | None:
     """Describe the first output that is not as expected."""
     if len(actual) != len(expected):
         return f"{len(actual)} outputs instead of {len(expected)}"
     for index, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
-        if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
-            return f"output {index} is {ours.dtype} {ours.shape} instead of {theirs.dtype} {theirs.shape}"
-        agrees = agreement(ours, theirs, tolerance)
-        if not agrees.all():
-            return f"output {index} is off in {np.count_nonzero(~agrees)}/{agrees.size} places"
+        # A fixed atol would accept anything for an output that is tiny throughout.
+        atol = tolerance.atol * np.clip(np.abs(theirs.astype(float)).max(initial=0), 1e-3, 1)
+        close = comparison.Tolerance(tolerance.rtol, atol, scaled=False)
+        difference = comparison.compare(ours, theirs, close)
+        if tolerance.compare == "rows" and theirs.ndim == 2 and difference.got == difference.want:
+            pairs = close.accepts(ours[:, None], theirs[None]).all(axis=2)
+            if pairs.any(axis=0).all() and pairs.any(axis=1).all():
+                continue
+        if not difference.passed:
+            return f"output {index} is {difference}"
     return None

@@ -21,6 +21,7 @@ from p2o.dialects.weights import Stored, tensor_attr
 from p2o.formats.files.parts import Part
 from p2o.formats.limits import DEEPEST_NESTING, MOST_JSON_VALUES, MOST_OPS
 from p2o.formats.pir.encoding import Json, decode_attribute, decode_integer, decode_text, decode_type
+from p2o.formats.releases import current_name, release_attributes
 from p2o.support.diagnostics import Diagnostic, P2OError
 
 NEWEST_VERSION = 4
@@ -60,7 +61,7 @@ def parse_json(program: Part) -> Any:
         raise program.error("this JSON is nested too deeply, or has a number too long, to be a program") from None
 
 
-def _check_header(document: Any) -> None:
+def _checked_version(document: Any) -> int:
     header = document.get("base_code") if isinstance(document, dict) else None
     if not isinstance(header, dict) or header.get("magic") != "pir":
         raise P2OError("this is JSON, but not a Paddle program; give the .json file that paddle.jit.save wrote")
@@ -70,6 +71,7 @@ def _check_header(document: Any) -> None:
         raise P2OError(f"the file has version {version}, newer than the {NEWEST_VERSION} that p2o reads; {advice}")
     if version < 1:
         raise P2OError(f"the file has version {version}, which no Paddle release writes; export it with Paddle 3")
+    return version
 
 
 def _check_is_inference(ops: list[Json]) -> None:
@@ -132,7 +134,7 @@ class Importer:
             raise P2OError(f"{where} is malformed ({cause!s:.200}); {_DAMAGED}") from None
 
     def _import(self, document: Json, entry_point: str) -> ModuleOp:
-        _check_header(document)
+        self._version = _checked_version(document)
         (region,) = document["program"]["regions"]
         block = _only_block(region)
         ops = list(_walk(block))
@@ -203,8 +205,10 @@ class Importer:
 
     def _import_op(self, source: Json, block: Block) -> None:
         dialect, _, name = decode_text(source["#"]).partition(".")
-        made = op_class(_RENAMED.get(source["#"]) or _PREFIXES.get(dialect, f"{dialect}.") + name)
-        attrs, kinds = _attributes(source), made.schema.attributes if made.schema else None
+        name = _RENAMED.get(source["#"]) or _PREFIXES.get(dialect, f"{dialect}.") + name
+        made = op_class(current_name(name, self._version))
+        attrs = _attributes(source) | release_attributes(made.short_name, self._version)
+        kinds = made.schema.attributes if made.schema else None
         properties: dict[str, Attribute] = {}
         extras: dict[str, Attribute] = {}
         for key, value in attrs.items():

@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import onnx.reference
+import onnxruntime
 import paddle
 import paddle.nn.functional as F
 import pytest
@@ -157,8 +158,30 @@ def test_fp16_loads_where_a_time_major_tensor_meets_a_linear_layer(tmp_path):
 
 
 def test_outputs_take_the_names_of_the_float16_file(model):
-    nodes = graph_of(converted(model, fp16=True)).node
-    for node in nodes[:: len(nodes) // 8]:
-        cut = graph_of(converted(model, fp16=True, fp16_io=False, outputs=[node.output[0]]))
-        assert node.name in [kept.name for kept in cut.node[-2:]]
-        assert cut.output[0].type.tensor_type.elem_type != onnx.TensorProto.FLOAT16
+    whole = onnx.load_from_string(converted(model, fp16=True))
+    names = [node.output[0] for node in whole.graph.node if node.op_type == "Cast"][:4]
+    whole.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    tensors = onnxruntime.InferenceSession(whole.SerializeToString()).run(names, FEED)
+    for name, tensor in zip(names, tensors, strict=True):
+        (got,) = run_onnx(converted(model, fp16=True, outputs=[name]), FEED)
+        assert got.dtype != np.float16
+        np.testing.assert_allclose(got, tensor, rtol=2e-3, atol=2e-3)
+
+
+def test_an_outputs_batch_is_the_inputs_through_a_loop_and_a_mask(tmp_path):
+    def extend(ids, mask, steps):
+        for _ in range(steps):
+            ids = paddle.concat([ids, (ids[:, :1] * mask[:, :1])], 1)
+        return ids + mask[:, :1]
+
+    feeds = [{"ids": np.ones((n, n), "int64"), "mask": np.ones((n, n), "int64"), "steps": np.array(2)} for n in (2, 3)]
+    save_model(extend, tmp_path, *feeds)
+    assert shapes(graph_of(converted(tmp_path)).output) == [["ids_dim0", "fetch_name_0_dim1"]]
+
+
+def test_a_broadcast_of_two_floats_is_neither_ones_size(tmp_path):
+    def add(x, y):
+        return x + y
+
+    save_model(add, tmp_path, *[{"x": normal(n, 4), "y": normal(n, 4)} for n in (2, 3)])
+    assert shapes(graph_of(converted(tmp_path)).output) == [["fetch_name_0_dim0", 4]]
