@@ -6,6 +6,8 @@ RUNS := $(VENV)/.runs
 READY := $(VENV)/.ready
 JOBS ?= auto
 PIP := $(BIN)/python -m pip install --disable-pip-version-check
+# The tests start hundreds of commands, and each would compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo check sizes check-lit check-unit lint links types layers format generate matrix zoo fuzz
 .PHONY: planted-faults runtimes paddlex node-tests bench
