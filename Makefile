@@ -10,7 +10,7 @@ PIP := $(BIN)/python -m pip install --disable-pip-version-check
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo check sizes check-lit check-unit lint links types layers format generate matrix zoo fuzz
-.PHONY: planted-faults runtimes paddlex node-tests bench
+.PHONY: planted-faults legacy runtimes paddlex node-tests bench
 
 $(RUNS): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -64,6 +64,7 @@ format: $(READY)
 generate: $(READY)
 	$(BIN)/python scripts/generate_schemas.py
 	$(BIN)/python scripts/generate_builder_stubs.py
+	$(BIN)/python scripts/legacy/generate_table.py
 	$(BIN)/python scripts/generate_kernels.py
 	$(BIN)/python scripts/generate_operator_table.py
 	$(BIN)/python scripts/generate_pass_table.py
@@ -78,11 +79,22 @@ zoo: $(READY)
 	PATH="$(BIN):$$PATH" $(BIN)/python scripts/zoo/sweep.py build/zoo/cases
 
 fuzz: $(READY)
-	$(BIN)/python scripts/fuzz.py examples/tiny_cnn --count 5000 --keep build/fuzz
+	$(BIN)/python scripts/fuzz.py examples/tiny_cnn test/formats/pdmodel/recordings/*.npz --count 10000 --keep build/fuzz
 	P2O_RANDOM_PROGRAMS=2000 $(BIN)/pytest -q -n $(JOBS) test/random_programs
 
 planted-faults: $(READY)
 	$(BIN)/python scripts/planted_faults
+
+# Paddle 2.6.2 needs Python 3.12 or earlier.
+build/paddle26/.ready:
+	$(PYTHON) -m venv build/paddle26
+	build/paddle26/bin/python -m pip install paddlepaddle==2.6.2 'numpy<2' setuptools
+	touch $@
+
+legacy: $(READY) build/paddle26/.ready
+	rm -rf build/legacy
+	build/paddle26/bin/python scripts/legacy/export_rows.py $(VENV)/lib/*/site-packages/paddle build/legacy 2> build/legacy.log
+	$(BIN)/python scripts/legacy/check_rows.py build/legacy
 
 runtimes: $(READY)
 	$(BIN)/python scripts/runtimes/install.py
