@@ -15,6 +15,7 @@ from p2o.dialects import functions
 from p2o.passes.builder.folding import ConstantFolder
 from p2o.passes.optimize import (
     affine,
+    arithmetic,
     constants,
     control_flow,
     fusions,
@@ -23,6 +24,7 @@ from p2o.passes.optimize import (
     no_ops,
     parts,
     reshapes,
+    transformers,
     transposes,
 )
 from p2o.passes.optimize.common_ops import MergingRewriter
@@ -34,9 +36,19 @@ from p2o.passes.targets import target_of
 
 _SIMPLIFICATIONS = (no_ops.RULES, reshapes.RULES, parts.RULES, transposes.RULES, control_flow.RULES)
 _AFFINE_FOLDS = (affine.RULES, layers.RULES)
+_ALL_RULE_SETS = (
+    constants.RULES,
+    *_SIMPLIFICATIONS,
+    *_AFFINE_FOLDS,
+    fusions.RULES,
+    *transformers.RULE_SETS,
+    *arithmetic.RULE_SETS,
+    loop_invariants.RULES,
+)
+"""Of the rules for one op, the first that matches wins."""
 
 _MOST_WALKS = 12
-"""Real models settle in two to five. The limit keeps the time linear on one in which each walk frees one more op."""
+"""Real models settle in two to four. The limit keeps the time linear on one in which each walk frees one more op."""
 
 
 def _goal(module: ModuleOp, opset: int | None = None) -> Goal:
@@ -96,8 +108,7 @@ class FuseOnnx(ModulePass):
     opset: int | None = None
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        goal = _goal(op, self.opset)
-        _apply_once(op, merged(fusions.rule_sets(goal.opset), goal))
+        _apply_once(op, merged([fusions.RULES, transformers.attention.RULES], _goal(op, self.opset)))
 
 
 @dataclass(frozen=True)
@@ -114,9 +125,7 @@ class OptimizeOnnx(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         goal = _goal(op, self.opset)._replace(level=self.level, narrowed=self.narrowed, avoid_ops=self.avoid_ops)
-        rule_sets = [constants.RULES, *_SIMPLIFICATIONS, *_AFFINE_FOLDS, *fusions.rule_sets(goal.opset)]
-        rule_sets.append(loop_invariants.RULES)
-        early_rules, rules = merged(rule_sets, goal, with_late=False), merged(rule_sets, goal)
+        early_rules, rules = merged(_ALL_RULE_SETS, goal, with_late=False), merged(_ALL_RULE_SETS, goal)
         for function in functions.functions(op):
             _optimize(function, early_rules, rules)
 

@@ -12,8 +12,7 @@ from p2o.dialects import functions, onnx
 from p2o.dialects.core.locations import NODE_NAME, describe
 from p2o.dialects.core.ssa import set_type
 from p2o.passes.builder import Builder, Node, Value
-from p2o.passes.rewriting.dead_code import erase_dead_ops as erase_dead_ops
-from p2o.passes.rewriting.dead_code import erase_if_dead as erase_if_dead
+from p2o.passes.rewriting.dead_code import erase_dead_ops, erase_if_dead
 from p2o.passes.rewriting.inference import Inference, refine
 from p2o.passes.rewriting.inference import bind_inputs as bind_inputs
 from p2o.passes.targets import target_of
