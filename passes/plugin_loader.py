@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 import sys
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from p2o.passes.conversion.registry import load_lowerings
-from p2o.passes.rewriting.extensions import EXTENSIONS, Place, blaming
+from p2o.passes.rewriting.extensions import Place, blaming
 from p2o.support.diagnostics import P2OError, StrPath
+from p2o.support.registries import Registry, local_registrations
 
 _GROUP = "p2o.plugins"
-_loaded: dict[str, ModuleType] = {}
+_loaded = Registry[ModuleType]()
 
 
 def load_plugin(path: StrPath) -> None:
@@ -29,7 +30,7 @@ def load_plugin(path: StrPath) -> None:
         source = Path(file).read_bytes()
     except OSError as error:
         raise P2OError(f"the plugin can't be read: {error.strerror}", file=file) from None
-    module = ModuleType(f"_p2o_plugin_{len(_loaded)}")
+    module = ModuleType(f"_p2o_plugin_{zlib.crc32(os.fsencode(key)):x}")
     module.__file__ = file
     sys.modules[module.__name__] = module  # Dataclasses look their module up.
     with blaming(Place(file)):
@@ -46,17 +47,13 @@ def load_plugins(paths: Iterable[StrPath] = ()) -> None:
 
 @contextmanager
 def using_plugins(paths: Sequence[StrPath]) -> Iterator[None]:
-    """What the files register is forgotten afterwards."""
+    """What the files register holds only inside, and only for this thread."""
     _load_installed()
-    tables: list[dict[str, Any]] = [load_lowerings(), EXTENSIONS, _loaded] if paths else []
-    saved = [dict(table) for table in tables]
-    try:
+    if paths:
+        load_lowerings()  # Now, because what their modules register must outlast the call.
+    with local_registrations() if paths else nullcontext():
         load_plugins(paths)
         yield
-    finally:
-        for table, contents in zip(tables, saved):
-            table.clear()
-            table.update(contents)
 
 
 @cache

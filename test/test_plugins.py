@@ -2,6 +2,7 @@ import io
 import json
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from textwrap import dedent
 
@@ -78,6 +79,25 @@ def test_the_example_fuses_a_loop_that_carries_the_cache(tmp_path):
     assert_matches_paddle(data, tmp_path, *feeds)
 
 
+def grow(x, y, trips):
+    """The cache grows along its last axis, once before the loop and once on each trip."""
+    cache = paddle.concat([paddle.ones([2, 1]), y], axis=-1)
+    product, index = x @ cache, paddle.zeros([], "int64")
+    while index < trips:
+        cache = paddle.concat([cache, product], axis=-1)
+        product = x @ cache
+        index = index + 1
+    return product
+
+
+def test_the_example_fuses_along_any_axis_inside_and_outside_a_loop(tmp_path):
+    feeds = [{"x": normal(2, 2), "y": normal(2, n), "trips": np.array(trips)} for n, trips in ((2, 2), (3, 0))]
+    data = convert(save_model(grow, tmp_path, *feeds), CACHED_MATMUL)
+    ops = [name for name in op_types(data) if name in ("my_add_n", "Loop", "Concat", "MatMul")]
+    assert ops == ["my_add_n", "Loop", "my_add_n"]
+    assert_matches_paddle(data, tmp_path, *feeds)
+
+
 def test_a_function_survives_the_trip_through_text(straight, tmp_path):
     model, _ = straight
     imported, lowered, exported = (str(tmp_path / name) for name in ("paddle.mlir", "onnx.mlir", "model.onnx"))
@@ -91,6 +111,50 @@ def test_a_function_survives_the_trip_through_text(straight, tmp_path):
 def test_a_plugin_given_to_convert_holds_for_that_call_only(straight):
     convert(straight[0], CACHED_MATMUL)
     assert op_types(convert(straight[0])) == ["Concat", "MatMul"]
+
+
+def test_a_plugin_is_not_seen_by_a_conversion_in_another_thread(tmp_path):
+    source = """
+    @lowers("hardswish")
+    def hardswish(onnx, x):
+        return onnx.Softsign(x)
+
+    @register_pattern("onnx")
+    def sharpen():
+        return lambda onnx, x: onnx.Softmax(x, axis=...), lambda onnx, x: onnx.Hardmax(x)
+    """
+    with using_plugins([write_plugin(tmp_path, source)]), ThreadPoolExecutor() as pool:
+        other, own = op_types(pool.submit(convert, TINY_CNN).result()), op_types(convert(TINY_CNN))
+    assert {"Softsign", "Hardmax"} <= set(own) and not {"Softsign", "Hardmax"} & set(other)
+
+
+def test_a_lowering_is_written_as_a_built_in_one_is(tmp_path):
+    source = """
+    @lowers("relu", limits="slow")
+    def relu(onnx, x):
+        assert is_used(onnx, 0) and declared(onnx).dtype is dtypes.FLOAT32
+        return onnx.loop(lambda index, y: Trip([onnx.Max(y, 0)]), [x], trips=2)[0]
+    """
+    feed = {"x": normal(2, 3)}
+    data = convert(save_model(paddle.nn.ReLU(), tmp_path, feed), write_plugin(tmp_path, source))
+    assert "Loop" in op_types(data)
+    assert_matches_paddle(data, tmp_path, feed)
+
+
+def test_an_ellipsis_matches_any_operand(tmp_path):
+    plugin = write_plugin(tmp_path, rewrite("lambda p, x: p.scale(x, ..., bias=...)", "lambda p, x: p.sin(x)"))
+
+    def model(x):
+        return x * 3 + 1
+
+    assert op_types(convert(save_model(model, tmp_path, {"x": normal(2)}), plugin)) == ["Sin", "Sin"]
+
+
+def test_patterns_are_explained_once_under_verify(tmp_path):
+    flags = "--plugin", write_plugin(tmp_path, rewrite(SWISH)), "--explain-patterns", "--verify"
+    done = run_command("p2o", TINY_CNN, "-o", tmp_path / "model.onnx", *flags)
+    assert done.returncode == 1 and done.stderr.count("is rewritten by f") == 1
+    assert "nowhere to start" not in done.stderr
 
 
 LEAKY = """
@@ -167,11 +231,7 @@ def test_a_custom_paddle_op_is_exported_without_a_body(tmp_path):
 
 def test_a_pass_runs_at_its_stage_and_has_a_flag(tmp_path, capsys):
     source = """
-    from dataclasses import dataclass
-    from xdsl.passes import ModulePass
-
     @register_pass("onnx")
-    @dataclass(frozen=True)
     class Count(ModulePass):
         name = "count"
         kind: str = "onnx.BatchNormalization"
@@ -204,6 +264,9 @@ FAULTS = [
     (rewrite("lambda p, x: p.softmax(x, axes=1)"), 4, "softmax has no attribute 'axes'; it has: axis"),
     (rewrite("lambda p, x, axis: p.softmax(x, axis=axis)"), 4, "must be a keyword-only parameter"),
     (rewrite("lambda p, x, y: p.relu(x)"), 4, "doesn't depend on 'y'"),
+    (rewrite("lambda p, x: p.reshape(x, [1, ...])"), 4, "an operand is a value, a constant of numbers, None or"),
+    (rewrite(SWISH, "lambda p, x: p.scale(x, ...)"), 5, "ellipsis"),
+    (rewrite("lambda o, x: o.HardSwish(x)", "lambda o, x: o.Add(x, ...)", "onnx"), 5, "ellipsis"),
     (rewrite("lambda p, x: x"), 4, "must return results of its ops"),
     (rewrite("lambda o, x: o.If(x)", dialect="onnx"), 4, "If has a body"),
     (rewrite(SWISH, "lambda p, x: (x, x)"), 5, "each of the pattern's 1 results"),

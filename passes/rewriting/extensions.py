@@ -16,6 +16,7 @@ from xdsl.passes import ModulePass
 from p2o.dialects import functions
 from p2o.dialects.verification import verify
 from p2o.support.diagnostics import Diagnostic, P2OError, Refusal
+from p2o.support.registries import Registry
 
 DialectName = Literal["paddle", "onnx"]
 T = TypeVar("T")
@@ -43,7 +44,7 @@ class Extension(NamedTuple):
     place: Place
 
 
-EXTENSIONS: dict[str, Extension] = {}
+EXTENSIONS = Registry[Extension]()
 
 
 def passes_on(dialect: DialectName) -> list[ModulePass]:
