@@ -12,11 +12,11 @@ from collections.abc import Mapping
 from p2o.passes.precision.layers import Layer
 from p2o.passes.precision.ranges import Mode
 
-CONVERSION = 0.35
+CONVERSION = 0.55
 """For each element that passes between float and int8, with the change of layout that goes with it."""
 _MULTIPLY_ADD = 0.011
 _INT8_MULTIPLY_ADD = 0.0022
-_REQUANTIZING = 0.15
+_QUANTIZING = 0.15
 _DEPTHWISE_SAVING = 0.2
 _DEPTHWISE_TAP = 0.018
 _FINDING_A_RANGE = 0.05
@@ -24,7 +24,16 @@ _CACHED_SUMS, _UNCACHED_SUMS = 1 << 17, 0.35
 """A static product writes its integer sums to a buffer first, which costs time once they outgrow the cache."""
 _WEIGHT_SAVING = 0.03
 """For three bytes that need not be stored and read."""
-_ELEMENTWISE_SAVING = {"Add": 0.12, "BatchNormalization": -0.07, "HardSwish": -0.23, "MaxPool": 0.2, "Mul": -0.05}
+_ELEMENTWISE_SAVING = {
+    "Add": 0.12,
+    "BatchNormalization": -0.07,
+    "Concat": -0.1,
+    "HardSwish": -0.26,
+    "MaxPool": 0.2,
+    "Mul": 0.1,
+    "Resize": 0.5,
+}
+"""For each element of the first input."""
 _CHANNEL_GATE = 0.13
 _CHANNEL_NORM = 0.17
 
@@ -48,10 +57,10 @@ def saving(layer: Layer, mode: Mode, sizes: Sizes) -> float:
     outputs = multiply_adds / _fan_in(layer)
     if _is_depthwise(layer):
         return saved + _DEPTHWISE_SAVING * outputs
-    saved += (_MULTIPLY_ADD - _INT8_MULTIPLY_ADD) * multiply_adds - _REQUANTIZING * outputs
-    if layer.kind == "Product":  # It has no neighbours in int8, and takes over the Add of its bias.
+    saved += (_MULTIPLY_ADD - _INT8_MULTIPLY_ADD) * multiply_adds
+    if layer.kind == "Product":  # It has no neighbours in int8.
         extra = _FINDING_A_RANGE * inputs if mode == "dynamic" else _UNCACHED_SUMS * max(outputs - _CACHED_SUMS, 0)
-        return saved + _REQUANTIZING * (outputs - inputs) - extra
+        return saved - _QUANTIZING * inputs - extra
     has_fast_kernel = layer.weight.inputs % 4 == 0 and layer.op.attrs()["group"] == 1
     return saved if has_fast_kernel else saved - CONVERSION * multiply_adds / layer.weight.outputs
 

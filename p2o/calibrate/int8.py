@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
-from p2o.calibrate.agreement import agreement
+from p2o.calibrate.agreement import agreement, assured_agreement
 from p2o.calibrate.samples import Samples
 from p2o.calibrate.search import Search
 from p2o.calibrate.sessions import Progress, Start
@@ -22,7 +22,7 @@ from p2o.passes.targets import target_of
 from p2o.support.diagnostics import P2OError
 
 _HELD_OUT_EVERY = 4
-_AIM = 0.7
+_AIM = 0.85
 """The share of the tolerance that the search may use. The rest is for inputs that it didn't see."""
 _TIME_OF_A_CHECK = 2e9
 _FEWEST_CHECKED = 4
@@ -94,17 +94,18 @@ def _fastest_accurate_plan(search: Search, tuning: Samples, testing: Samples, to
 
     @cache
     def agreements(index: int) -> list[float]:
-        return [min(each) for each in search.trials.measure(plans[index], agreement, tuning, testing)]
+        tuned, tested = search.trials.measure(plans[index], [(assured_agreement, tuning), (agreement, testing)])
+        return [min(tuned), min(tested)]
 
     def is_accurate(index: int) -> bool:
         tuned, tested = agreements(index)
         return tuned >= 1 - _AIM * tolerance and tested >= 1 - tolerance
 
     index = 0 if is_accurate(0) else min(bisect.bisect_left(range(len(plans)), True, key=is_accurate), len(plans) - 1)
-    if min(agreements(index)) < 1 - tolerance:
+    if agreements(index)[1] < 1 - tolerance:
         raise P2OError(
-            f"int8 agrees with the float model to {min(agreements(0)):.4f}, and with the fewest layers to "
-            f"{min(agreements(index)):.4f}, but --int8-tolerance asks for {1 - tolerance:.6g}. The layers that do the "
+            f"int8 agrees with the float model to {agreements(0)[1]:.4f}, and with the fewest layers to "
+            f"{agreements(index)[1]:.4f}, but --int8-tolerance asks for {1 - tolerance:.6g}. The layers that do the "
             f"most harm are {', '.join(search.noisiest(plans[0], _MOST_BLAMED))}; give more typical samples, or raise "
             "the tolerance"
         )

@@ -60,15 +60,15 @@ class Trials:
         self.sizes = {x.name: observer.elements / len(samples) for x, observer in zip(activations, observers)}
         self.layers = {n: layer for n, layer in self.layers.items() if all(x.name in seen for x in layer.activations)}
 
-    def measure(self, plan: Plan, measure: Measure, *sets: Samples) -> list[list[float]]:
-        """For each set of samples, the measure of each compared value."""
-        if new := {path: feed for samples in sets for path, feed in samples.items() if path not in self._expected}:
+    def measure(self, plan: Plan, tasks: Sequence[tuple[Measure, Samples]]) -> list[list[float]]:
+        """For each task, the measure of each compared value on its samples."""
+        if new := {path: feed for _, samples in tasks for path, feed in samples.items() if path not in self._expected}:
             with self._session({}, self.compared) as session:
                 self._expected |= zip(new, session.run(new))
         with self._session(plan, self.compared) as session:
             return [
                 list(map(measure, zip(*session.run(samples)), zip(*map(self._expected.__getitem__, samples))))
-                for samples in sets
+                for measure, samples in tasks
             ]
 
     def costs(self, plan: Plan, sample: Samples) -> tuple[Cost, Cost]:

@@ -16,13 +16,13 @@ from p2o.passes.precision.ranges import Channels, Mode
 TOP = 255
 SWISH_KNEE = 3.0
 _IGNORED_BEYOND = {"onnx.Gelu": (-6.0, math.inf), "onnx.HardSwish": (-SWISH_KNEE, math.inf), "onnx.Sigmoid": (-16, 16)}
-_SHARE_THEIR_INPUT_GRID = ("Clip", "MaxPool", "Relu")
+_SHARE_THEIR_INPUT_GRID = ("Clip", "MaxPool", "Relu", "Resize")
 
-_MARGIN = 1.15
+_MARGIN = 1.1
 """A channel's own range rests on few values, so other inputs will pass it."""
 _LEAST_GAIN = 1 / 64
-_EVEN_ENOUGH = 0.6
-_STRENGTHS = {"Conv": 0.8, "Product": 0.6}
+_EVEN_ENOUGH = 0.5
+_STRENGTHS = {"Conv": 0.9, "Product": 0.6}
 """What equalising gives the activations it takes from the weights that mix their channels, so it goes only part way."""
 _MOST_STRETCH = 1.35
 
@@ -52,18 +52,12 @@ def plan_grids(modes: Mapping[Layer, Mode], seen: Mapping[str, Channels], symmet
     grids: dict[Activation, Grid] = {}
     for layer in modes:
         for x in layer.activations:
-            if x is layer.result and (inherited := _inherited(layer, grids[layer.inputs[0]])):
+            if x is layer.result and (inherited := _inherited(layer, grids[layer.inputs[0]], gains[x])):
                 grids[x] = inherited
             elif x not in grids:
                 marks = [mark for user in users[x] if (mark := _mark(user))]
                 grids[x] = _fit(*spans[x], gains[x], marks[0] if marks else 0, symmetric)
     return grids
-
-
-def equalized_noise(x: Activation, seen: Mapping[str, Channels]) -> float:
-    """The share of its rounding noise that a tensor keeps if each channel has a range of its own."""
-    low, high = _useful_span(x, seen[x.name])
-    return float(np.mean(np.square(high - low)) / max(high.max() - low.min(), 1e-12) ** 2)
 
 
 def uniform_scale_and_shift(layer: Layer) -> tuple[float, float] | None:
@@ -73,18 +67,18 @@ def uniform_scale_and_shift(layer: Layer) -> tuple[float, float] | None:
     return (float(scale[0]), float(shift[0])) if is_uniform and scale[0] > 0 else None
 
 
-def relabeled(layer: Layer, grid: Grid) -> Grid | None:
+def relabeled(layer: Layer, grid: Grid, result_gains: Array | None) -> Grid | None:
     """The grid on which a batch norm's input levels already are its result, if there is one."""
-    if (uniform := uniform_scale_and_shift(layer)) is None:
+    if grid.gains is not None or result_gains is not None or (uniform := uniform_scale_and_shift(layer)) is None:
         return None
     scale, shift = uniform
     zero = grid.level_of(-shift / scale)
-    return Grid(grid.step * scale, zero, grid.gains) if zero is not None and 0 <= zero <= TOP else None
+    return Grid(grid.step * scale, zero) if zero is not None and 0 <= zero <= TOP else None
 
 
-def _inherited(layer: Layer, grid: Grid) -> Grid | None:
+def _inherited(layer: Layer, grid: Grid, result_gains: Array | None) -> Grid | None:
     if layer.kind == "BatchNormalization":
-        return relabeled(layer, grid)
+        return relabeled(layer, grid, result_gains)
     return grid if layer.kind in _SHARE_THEIR_INPUT_GRID else None
 
 
@@ -111,15 +105,15 @@ def _tied(layer: Layer) -> list[Activation]:
     """Those of its activations whose channels must have the same gains, since it can't rescale them."""
     if layer.kind == "Mul":
         return [x for x in layer.activations if not is_gate(x.value)]
-    is_free = layer.weight or (layer.kind == "BatchNormalization" and not uniform_scale_and_shift(layer))
-    return [] if is_free else layer.activations
+    return [] if layer.kind in ("BatchNormalization", "Concat", "Conv") else layer.activations
 
 
 def _ungained(layer: Layer, mode: Mode) -> list[Activation]:
     """Those of its activations that can have no gains."""
     if layer.kind == "Mul":
         return [x for x in layer.inputs if is_gate(x.value)]
-    return layer.inputs if layer.kind == "Clip" or (layer.kind == "HardSwish" and mode == "static") else []
+    needs_one_range = layer.kind in ("Clip", "Concat") or (layer.kind == "HardSwish" and mode == "static")
+    return layer.activations if needs_one_range else []
 
 
 def _equalizing_gains(
@@ -128,18 +122,21 @@ def _equalizing_gains(
     spans: Mapping[Activation, tuple[Array, Array]],
 ) -> dict[Activation, Array | None]:
     """Gains that let a channel of small values use as many levels as one of large values. Weights absorb them."""
-    families = {x: (x,) for x in users} | dict[Activation, tuple[Activation, ...]]()
+    families: dict[Activation, tuple[Activation, ...]] = {x: (x,) for x in users}
     for layer in modes:
         family = tuple(dict.fromkeys(member for x in _tied(layer) for member in families[x]))
         families |= dict.fromkeys(family, family)
     ungained = {x for layer, mode in modes.items() for x in _ungained(layer, mode)}
+    for layer in modes:  # A batch norm that can be free should be.
+        if layer.kind == "BatchNormalization" and layer.inputs[0] in ungained and uniform_scale_and_shift(layer):
+            ungained.update(layer.activations)
     gains: dict[Activation, Array | None] = {}
     for family in dict.fromkeys(families.values()):
         widths = [high - low for low, high in map(spans.__getitem__, family)]
         shares = np.max([width / (width.max() or 1) for width in widths], axis=0).clip(min=_LEAST_GAIN)
         mixers = [user for x in family for user in users[x] if user.weight and user.weight.inputs > 1]
         strength = min((_STRENGTHS[user.kind] for user in mixers), default=1)
-        is_worthwhile = ungained.isdisjoint(family) and np.median(shares) < _EVEN_ENOUGH
+        is_worthwhile = ungained.isdisjoint(family) and np.quantile(shares, 0.1) < _EVEN_ENOUGH
         gains |= dict.fromkeys(family, shares**strength if is_worthwhile else None)
     return gains
 

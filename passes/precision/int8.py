@@ -28,7 +28,7 @@ from p2o.passes.formulas.axes import along
 from p2o.passes.precision.blocked import BlockedMatrix, Scheme
 from p2o.passes.precision.grids import SWISH_KNEE, TOP, Grid, plan_grids, relabeled
 from p2o.passes.precision.labels import require_onnx
-from p2o.passes.precision.layers import Activation, Layer, find_layers
+from p2o.passes.precision.layers import Activation, Layer, find_layers, repeats_of
 from p2o.passes.precision.matrices import weight_name
 from p2o.passes.precision.ranges import Channels, Choice, Mode, Ranges, stale
 from p2o.passes.precision.rounding import Rounded, round_filters
@@ -101,6 +101,7 @@ class Quantizer(Rewriter):
             "HardSwish": self._hard_swish,
             "Product": self._product,
             "Relu": self._clip,
+            "Resize": self._resize,
             "Table": self._table,
         }
         y = rules.get(layer.kind, self._enclosed)(layer)
@@ -227,6 +228,14 @@ class Quantizer(Rewriter):
         operands = [self._dequantize(*self._input(layer, index)) for index in range(len(layer.inputs))]
         return self._result(layer, self.onnx.emit(layer.kind, *operands, **layer.op.attrs())[0])
 
+    def _resize(self, layer: Layer) -> Value:
+        """Gathers with the channels last, as int8 kernels keep them. Resize would copy one byte at a time."""
+        onnx, levels = self.onnx, self._input(layer)[0]
+        pixels = onnx.move_axis(levels, 1, -1)
+        for axis, repeats in reversed(list(enumerate(repeats_of(layer.op) or (), 1))):
+            pixels = onnx.Gather(pixels, onnx.arange(pixels.shape[axis] * repeats) / repeats, axis=axis)
+        return onnx.move_axis(pixels, -1, 1)
+
     def _clip(self, layer: Layer) -> Value:
         levels, grid = self._input(layer)
         return self._between(levels, *(np.rint(grid.zero + bound / grid.step) for bound in layer.bounds()))
@@ -240,9 +249,10 @@ class Quantizer(Rewriter):
     def _batch_norm(self, layer: Layer) -> Value:
         assert layer.result is not None
         levels, grid = self._input(layer)
-        if relabeled(layer, grid):
+        gains = self.grids[layer.result].gains
+        if relabeled(layer, grid, gains):
             return levels
-        return self._result(layer, self._per_channel(layer, *layer.scale_and_shift(), self.grids[layer.result].gains))
+        return self._result(layer, self._per_channel(layer, *layer.scale_and_shift(), gains))
 
     def _hard_swish(self, layer: Layer) -> Value:
         """`x * clip(x / 6 + 0.5, 0, 1)`. If -3 is a level, the second factor is the clipped levels on another grid."""

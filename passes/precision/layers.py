@@ -21,6 +21,7 @@ from p2o.passes.precision.ranges import Choice, Mode
 from p2o.passes.targets import target_of
 
 _SMALLEST_TABLE = 1 << 16
+_PLAIN_REPEATS = [("nearest", "asymmetric", "floor"), ("nearest", "half_pixel", "round_prefer_floor")]
 
 
 class Activation(NamedTuple):
@@ -83,6 +84,17 @@ def clip_bounds(op: Operation) -> tuple[float, float] | None:
     return bounds[0], bounds[1]
 
 
+def repeats_of(resize: StandardOp) -> list[int] | None:
+    """How many times a Resize repeats each pixel along each spatial axis. None if it does anything else."""
+    attrs, scales = resize.attrs(), constant_tensor(resize.operands[2]) if len(resize.operands) > 2 else None
+    rounding = attrs["mode"], attrs["coordinate_transformation_mode"], attrs["nearest_mode"]
+    if scales is None or "axes" in attrs or rounding not in _PLAIN_REPEATS:
+        return None
+    factors = load(scales).tolist()
+    is_whole = factors[:2] == [1, 1] and all(factor.is_integer() for factor in factors)
+    return [int(factor) for factor in factors[2:]] if is_whole else None
+
+
 def is_gate(value: SSAValue) -> bool:
     """Whether it has one number for each channel of a sample, as a squeeze-and-excite block gives."""
     return set(_dims(value)[2:]) == {1}
@@ -112,7 +124,7 @@ def _layer(op: StandardOp, names: Names, fuses: bool) -> Layer | None:
         return Layer(name, "Product", op, [activation(op.operands[0], -1)], None, modes, ending[0], matrix, ending[1])
     if kind not in _FITS or len(info.dims) < 3 or not (fuses or kind == "Conv") or not _FITS[kind](op):
         return None
-    inputs = [activation(value) for value in op.operands[: 2 if kind in ("Add", "Mul") else 1]]
+    inputs = [activation(value) for value in (op.operands if kind in ("Add", "Concat", "Mul") else op.operands[:1])]
     modes = ("static", "channels") if kind == "HardSwish" else ("static",)
     layer = Layer(name, kind, op, inputs, activation(op.results[0]) if fuses else None, modes, op)
     if kind == "Conv":
@@ -175,5 +187,7 @@ _FITS: dict[str, Callable[[StandardOp], bool]] = {
         _has_constant_parameters,
     ),
     "Add": _have_the_same_channels,
+    "Concat": lambda op: op.attrs()["axis"] == 1,
     "Mul": lambda op: _have_the_same_channels(op) and sum(map(is_gate, op.operands)) == 1,
+    "Resize": lambda op: repeats_of(op) is not None,
 }

@@ -13,7 +13,7 @@ _HIGHEST = 126
 """A level may end up one further out than the weight."""
 _HIGHEST_BIAS = 1 << 30
 _DAMPING = 0.01
-_SHARE_OF_TAP = 0.1
+_SHARE_OF_TAP = 0.05
 """Neighbouring pixels are taken to be equal, but for noise of this share of their variance."""
 
 
