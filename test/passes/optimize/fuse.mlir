@@ -25,6 +25,54 @@ func.func @hard_swish(%x: tensor<4xf32>) -> tensor<4xf32> {
   onnx.Return %3 : tensor<4xf32>
 }
 
+// CHECK-LABEL: @hard_swish_of_sigmoid
+// CHECK-NEXT: "onnx.HardSwish"(%x)
+func.func @hard_swish_of_sigmoid(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = "onnx.HardSigmoid"(%x) <{alpha = 0.16666667 : f32}> : (tensor<4xf32>) -> tensor<4xf32>
+  %1 = "onnx.Mul"(%x, %0) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+  onnx.Return %1 : tensor<4xf32>
+}
+
+// CHECK-LABEL: @squeeze_and_excite
+// CHECK: "onnx.GlobalAveragePool"
+// CHECK: "onnx.Add"{{.*}} -> tensor<1x2x1x1xf32>
+// CHECK-NEXT: "onnx.Mul"
+// CHECK-NEXT: onnx.Return
+func.func @squeeze_and_excite(%x: tensor<1x2x3x3xf32>, %w: tensor<2x2x1x1xf32>) -> tensor<1x2x3x3xf32> {
+  %axes = onnx.Constant dense<[2, 3]> : tensor<2xi64>
+  %0 = "onnx.Conv"(%x, %w) : (tensor<1x2x3x3xf32>, tensor<2x2x1x1xf32>) -> tensor<1x2x3x3xf32>
+  %1 = "onnx.ReduceMean"(%0, %axes) : (tensor<1x2x3x3xf32>, tensor<2xi64>) -> tensor<1x2x1x1xf32>
+  %2 = "onnx.Sigmoid"(%1) : (tensor<1x2x1x1xf32>) -> tensor<1x2x1x1xf32>
+  %3 = "onnx.Mul"(%0, %2) : (tensor<1x2x3x3xf32>, tensor<1x2x1x1xf32>) -> tensor<1x2x3x3xf32>
+  %4 = "onnx.Add"(%0, %3) : (tensor<1x2x3x3xf32>, tensor<1x2x3x3xf32>) -> tensor<1x2x3x3xf32>
+  onnx.Return %4 : tensor<1x2x3x3xf32>
+}
+
+// CHECK-LABEL: @bias_of_norm
+// CHECK: "onnx.LayerNormalization"{{.*}}tensor<2xf32>, tensor<2xf32>)
+// CHECK-NEXT: onnx.Return
+func.func @bias_of_norm(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
+  %gain = onnx.Constant dense<2.0> : tensor<2xf32>
+  %bias = onnx.Constant dense<3.0> : tensor<2xf32>
+  %0 = "onnx.LayerNormalization"(%x, %gain) : (tensor<?x2xf32>, tensor<2xf32>) -> tensor<?x2xf32>
+  %1 = "onnx.Add"(%0, %bias) : (tensor<?x2xf32>, tensor<2xf32>) -> tensor<?x2xf32>
+  onnx.Return %1 : tensor<?x2xf32>
+}
+
+// CHECK-LABEL: @rms_norm
+// BEFORE23: "onnx.Sqrt"
+// FROM23: "onnx.RMSNormalization"(%x,
+func.func @rms_norm(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
+  %last = onnx.Constant dense<-1> : tensor<1xi64>
+  %epsilon = onnx.Constant dense<1.0e-5> : tensor<f32>
+  %0 = "onnx.Mul"(%x, %x) : (tensor<?x2xf32>, tensor<?x2xf32>) -> tensor<?x2xf32>
+  %1 = "onnx.ReduceMean"(%0, %last) : (tensor<?x2xf32>, tensor<1xi64>) -> tensor<?x1xf32>
+  %2 = "onnx.Add"(%1, %epsilon) : (tensor<?x1xf32>, tensor<f32>) -> tensor<?x1xf32>
+  %3 = "onnx.Sqrt"(%2) : (tensor<?x1xf32>) -> tensor<?x1xf32>
+  %4 = "onnx.Div"(%x, %3) : (tensor<?x2xf32>, tensor<?x1xf32>) -> tensor<?x2xf32>
+  onnx.Return %4 : tensor<?x2xf32>
+}
+
 // CHECK-LABEL: @gelu
 // CHECK-NEXT: "onnx.Gelu"(%x) <{approximate = "none"}>
 // CHECK-NEXT: onnx.Return
