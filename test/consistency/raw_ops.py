@@ -2,9 +2,13 @@
 
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import paddle
+
+from p2o.dialects.paddle.schema import schema
 
 
 def _attribute(value):
@@ -35,3 +39,23 @@ def raw_op(name, *operands, like, **attributes):
     for result, tensor in zip(op.results(), like):
         result.set_type(tensor.type())
     return op.results()
+
+
+def without_kernel(function, *names, like=lambda x: []):
+    """`function`, traced as on a GPU. Paddle's CPU build won't trace the named ops, for lack of a kernel.
+
+    Their results have the types of the tensors that `like` gives for the first operand, and then that operand's own.
+    """
+
+    def call(name, *arguments):
+        form = schema(name)
+        operands, values = arguments[: len(form.operands)], arguments[len(form.operands) :]
+        types = [*like(operands[0]), *[operands[0]] * len(form.results)][: len(form.results)]
+        results = raw_op(name, *operands, like=types, **dict(zip(form.attributes, values, strict=True)))
+        return results if len(results) > 1 else results[0]
+
+    def traced(*tensors, **keywords):
+        with mock.patch.multiple(paddle._C_ops, **{name: partial(call, name) for name in names}):
+            return function(*tensors, **keywords)
+
+    return traced

@@ -33,8 +33,9 @@ def pytest_generate_tests(metafunc):
 def _check_operator_table(row, outcome):
     for op, opset, result in outcome.verdicts:
         if op in row.ops and (support := SUPPORT.get(op)):
-            assert result != "match" or opset >= support.lowest_opset, "run make generate"
-            assert result != "needs_opset" or opset < support.complete_opset, "run make generate"
+            advice = f"run scripts/generate_operator_table.py {op}"
+            assert result != "match" or opset >= support.lowest_opset, advice
+            assert result != "needs_opset" or opset < support.complete_opset, advice
 
 
 def test_op(row, dtype, opsets, tmp_path, capfd, record_property):

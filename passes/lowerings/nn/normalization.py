@@ -51,6 +51,15 @@ def batch_norm(
     return in_layout(onnx, onnx.cast(y, x.dtype), data_format), *statistics
 
 
+def layer_normalized(
+    onnx: Builder, x: Value, scale: Value | None, bias: Value | None, axis: int, epsilon: float
+) -> Value:
+    """Over `axis` and all after it."""
+    y, shape = _like_parameters(onnx, x, scale, bias), x.shape[x.axis(axis) :]
+    scale, bias = _or_filled(onnx, scale, 1, shape, y), None if bias is None else _or_filled(onnx, bias, 0, shape, y)
+    return onnx.cast(onnx.LayerNormalization(y, scale, bias, axis=-len(shape), epsilon=epsilon), x.dtype)
+
+
 @lowers("layer_norm")
 def layer_norm(
     onnx: Builder,
@@ -61,9 +70,7 @@ def layer_norm(
     epsilon: float,
     begin_norm_axis: int,
 ) -> tuple[Value, ...]:
-    y, shape = _like_parameters(onnx, x, scale, bias), x.shape[x.axis(begin_norm_axis) :]
-    scale, bias = _or_filled(onnx, scale, 1, shape, y), None if bias is None else _or_filled(onnx, bias, 0, shape, y)
-    y = onnx.cast(onnx.LayerNormalization(y, scale, bias, axis=-len(shape), epsilon=epsilon), x.dtype)
+    y = layer_normalized(onnx, x, scale, bias, begin_norm_axis, epsilon)
     if not (is_used(onnx, 1) or is_used(onnx, 2)):
         return (y,)
     return y, *moments(onnx, x, range(x.axis(begin_norm_axis), x.rank))
@@ -99,17 +106,21 @@ def instance_norm(
     return out, mean, 1 / onnx.Sqrt(variance + epsilon)
 
 
+def rms_normalized(onnx: Builder, x: Value, scale: Value | None, axis: int, epsilon: float) -> Value:
+    """Over `axis` and all after it."""
+    y, axis = _like_parameters(onnx, x, scale), x.axis(axis)
+    scale = _or_filled(onnx, scale, 1, x.shape[axis:], y)
+    if x.dtype is FLOAT64:  # RMSNormalization computes in float32.
+        return x / root_mean_square(onnx, x, axis, epsilon) * scale
+    return onnx.cast(onnx.RMSNormalization(y, scale, axis=axis - x.rank, epsilon=epsilon), x.dtype)
+
+
 @lowers("rms_norm")
 def rms_norm(
     onnx: Builder, x: Value, scale: Value | None = None, *, epsilon: float, normalized_shape: tuple[int, ...] = ()
 ) -> tuple[Value, ...]:
     axis = x.axis(-max(len(normalized_shape), 1))
-    y = _like_parameters(onnx, x, scale)
-    scale = _or_filled(onnx, scale, 1, x.shape[axis:], y)
-    if x.dtype is FLOAT64:  # RMSNormalization computes in float32.
-        y = x / root_mean_square(onnx, x, axis, epsilon) * scale
-    else:
-        y = onnx.cast(onnx.RMSNormalization(y, scale, axis=axis - x.rank, epsilon=epsilon), x.dtype)
+    y = rms_normalized(onnx, x, scale, axis, epsilon)
     if not is_used(onnx, 1):
         return (y,)
     return y, onnx.reshape(1 / root_mean_square(onnx, at_least_float32(onnx, x), axis, epsilon), x.shape[:axis])
