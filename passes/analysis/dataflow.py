@@ -48,11 +48,17 @@ def _reads_with_items(op: Operation) -> list[SSAValue]:
     return [item for value in reads(op) for item in (value, *packed_items(value))]
 
 
+def _function_body(block: Block) -> Block:
+    """A loop or branch may write to what an outer block made."""
+    holder = block.parent_op()
+    return block if isinstance(holder, FuncOp | None) or holder.parent is None else _function_body(holder.parent)
+
+
 class Dataflow:
     """Dependencies between the ops of one block, with what ops change in place."""
 
     def __init__(self, block: Block) -> None:
-        self._ops, self._storage = list(block.ops), Aliases(block).storage
+        self._ops, self._storage = list(block.ops), Aliases(_function_body(block)).storage
         self._reads = {op: _reads_with_items(op) for op in self._ops}
         self._changes = {op: set(map(self._storage, changed_by(op))) for op in self._ops}
         self._stale: set[SSAValue] = set()

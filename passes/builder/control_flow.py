@@ -12,7 +12,7 @@ from p2o.dialects.core.dtypes import BOOL, FLOAT32, INT64, DType
 from p2o.dialects.core.locations import UNKNOWN
 from p2o.dialects.functions import terminator
 from p2o.dialects.onnx.inference.shapes import common
-from p2o.dialects.onnx.inference.sizes import Size
+from p2o.dialects.onnx.inference.sizes import Dim, Size
 from p2o.passes.builder.guards import GuardBuilder
 from p2o.passes.builder.value import Value
 from p2o.passes.targets import DEFAULT_TARGET, Target
@@ -47,8 +47,8 @@ class ControlFlowBuilder(GuardBuilder):
         """By loop, the types that its carried values had to be widened to when it was last built."""
         self.counters: set[Value] = set()
         """Carried values that are known never to be negative."""
-        self.index_limits: dict[Value, int] = {}
-        """Carried values that are known to hold indices, each with the size of the axis."""
+        self.index_limits: dict[Value, Dim] = {}
+        """Results of branches and carried values that are known to hold indices, each with the size of the axis."""
 
     @staticmethod
     def unshaped(number: Value) -> Value:

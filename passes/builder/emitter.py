@@ -235,7 +235,8 @@ class Emitter:
             return first
         for value, axis in reversed(sources):
             is_beside = value.producer and value.producer.op.parent is first[0].producer.op.parent
-            if is_beside and (self.before is None or not value.is_only_measured):  # At a block's end, users may follow.
+            is_needed = value.is_used and not value.is_only_measured
+            if is_beside and (is_needed or self.before is None):  # At a block's end, users may follow.
                 return value, axis
         return first
 

@@ -32,9 +32,11 @@ def _place_of_extreme(onnx: Builder, op: str, x: Value, axis: int, keepdims: boo
 
     if not may_hold_nan(x):
         return plain()[0]
-    if x.dims is None or x.rank < _RANK_OF_MAPS:
+    if x.dims is None or x.rank < _RANK_OF_MAPS or not onnx.target.has("If"):
         return among_numbers()[0]
-    return onnx.if_(onnx.IsNaN(onnx.ReduceSum(x, keepdims=False)), among_numbers, plain)[0]
+    [index] = onnx.if_(onnx.IsNaN(onnx.ReduceSum(x, keepdims=False)), among_numbers, plain)
+    onnx.index_limits[index] = x.shape[axis]
+    return index
 
 
 def _arg_extreme(onnx: Builder, op: str, x: Value, axis: Value, keepdims: bool, flatten: bool) -> Value:

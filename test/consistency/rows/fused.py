@@ -28,11 +28,11 @@ def against(function, plain, *inputs, dynamic_axes=(0,), like=lambda x: [], **ke
 
 
 def layer_norm(x, scale, bias):
-    return F.layer_norm(x, x.shape[-1:], scale, bias, 0.01)
+    return F.layer_norm(x, x.shape[-1:], scale, bias, 0.001)
 
 
 def inverse_rms(x):
-    return paddle.rsqrt((x * x).mean(-1, keepdim=True) + 0.01)
+    return paddle.rsqrt((x * x).mean(-1, keepdim=True) + 0.001)
 
 
 def int8(x):
@@ -96,9 +96,9 @@ def dropout_add(draw):
 def rms_norm_quant(draw):
     def function(x, residual, weight, norm_bias, bias):
         return [
-            fused.fused_rms_norm(x, weight, None, 0.01, 2)[0],
-            fused.fused_rms_norm(x, weight, norm_bias, 0.01, 2, bias, residual)[:2],
-            fused.fused_rms_norm(x, weight, None, 0.01, 2, **QUANTIZED)[0],
+            fused.fused_rms_norm(x, weight, None, 0.001, 2)[0],
+            fused.fused_rms_norm(x, weight, norm_bias, 0.001, 2, bias, residual)[:2],
+            fused.fused_rms_norm(x, weight, None, 0.001, 2, **QUANTIZED)[0],
         ]
 
     def plain(x, residual, weight, norm_bias, bias):
@@ -111,7 +111,7 @@ def rms_norm_quant(draw):
 @row("fused_rms_norm_ext", ops=["fused_rms_norm_ext", "fast_rms_norm"], dtypes=FLOAT32)
 def rms_norm_ext(draw):
     def function(x, scale):
-        return fused.fused_rms_norm_ext(x, scale, 0.01), _C_ops.fast_rms_norm(x, scale, 0.01)
+        return fused.fused_rms_norm_ext(x, scale, 0.001), _C_ops.fast_rms_norm(x, scale, 0.001)
 
     def plain(x, scale):
         return [x * inverse_rms(x) * scale, inverse_rms(x).flatten()] * 2
@@ -123,10 +123,10 @@ def rms_norm_ext(draw):
 def bias_residual_layernorm(draw):
     def function(x, residual, weight, norm_bias, bias):
         return [
-            fused.fused_layer_norm(x, weight, norm_bias, 0.01, begin_norm_axis=2)[0],
-            fused.fused_layer_norm(x, weight, norm_bias, 0.01, 0.5, 2, bias, residual)[:3],
-            fused.fused_layer_norm(x, None, None, 0.01, 0.5, 2, bias, residual)[0],
-            fused.fused_layer_norm(x, weight, norm_bias, 0.01, begin_norm_axis=2, **QUANTIZED)[0],
+            fused.fused_layer_norm(x, weight, norm_bias, 0.001, begin_norm_axis=2)[0],
+            fused.fused_layer_norm(x, weight, norm_bias, 0.001, 0.5, 2, bias, residual)[:3],
+            fused.fused_layer_norm(x, None, None, 0.001, 0.5, 2, bias, residual)[0],
+            fused.fused_layer_norm(x, weight, norm_bias, 0.001, begin_norm_axis=2, **QUANTIZED)[0],
         ]
 
     def plain(x, residual, weight, norm_bias, bias):
@@ -141,14 +141,16 @@ def layer_norms(draw):
     def function(x, residual, scale, shift, bias):
         dropout = {"dropout_rate": 0.25, "training": False, "mode": "downscale_in_infer"}
         return [
-            _C_ops.fast_ln(x, scale, shift, 0.01),
-            raw_op("skip_layernorm", x, residual, scale, shift, like=[x], epsilon=0.01, begin_norm_axis=1),
-            fused.fused_bias_dropout_residual_layer_norm(x, residual, bias, scale, shift, ln_epsilon=0.01, **dropout),
+            _C_ops.fast_ln(x, scale, shift, 0.001),
+            raw_op("skip_layernorm", x, residual, scale, shift, like=[x], epsilon=0.001, begin_norm_axis=1),
+            fused.fused_bias_dropout_residual_layer_norm(x, residual, bias, scale, shift, ln_epsilon=0.001, **dropout)[
+                0
+            ],
         ]
 
     def plain(x, residual, scale, shift, bias):
         first, *others = (layer_norm(y, scale, shift) for y in (x, x + residual, (x + bias) * 0.75 + residual))
-        return first, x.mean(1), paddle.rsqrt(x.var(1, unbiased=False) + 0.01), *others
+        return first, x.mean(1), paddle.rsqrt(x.var(1, unbiased=False) + 0.001), *others
 
     yield against(
         function, plain, draw(3, 4), draw(3, 4), draw(4), draw(4), draw(4), like=lambda x: [x, x[:, 0], x[:, 0]]
@@ -203,7 +205,7 @@ def partial_rope(draw):
 @row("fused_feedforward", dtypes=FLOAT32)
 def feedforward(draw):
     def function(*tensors, **keywords):
-        settings = {"ln1_epsilon": 0.01, "ln2_epsilon": 0.01, "training": False, "mode": "downscale_in_infer"}
+        settings = {"ln1_epsilon": 0.001, "ln2_epsilon": 0.001, "training": False, "mode": "downscale_in_infer"}
         return fused.fused_feedforward(*tensors, 0.25, 0.5, **settings, **keywords)
 
     def plain(x, w1, w2, b1, b2, scale1, shift1, scale2, shift2, activation, pre_layer_norm):
@@ -219,8 +221,8 @@ def feedforward(draw):
 @row("fused_attention", dtypes=FLOAT32)
 def attention(draw):
     def function(x, qkv, out, scale, shift, qkv_bias, out_bias, mask, cache=None, pre_layer_norm=False):
-        norms = scale, shift, scale * 2, shift * 2, 0.01
-        settings = {"training": False, "num_heads": 2, "transpose_qkv_wb": qkv.ndim == 2, "ln_epsilon": 0.01}
+        norms = scale, shift, scale * 2, shift * 2, 0.001
+        settings = {"training": False, "num_heads": 2, "transpose_qkv_wb": qkv.ndim == 2, "ln_epsilon": 0.001}
         return fused.fused_multi_head_attention(
             x, qkv, out, pre_layer_norm, *norms, qkv_bias, out_bias, cache, mask, **settings
         )

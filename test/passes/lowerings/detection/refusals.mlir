@@ -1,10 +1,9 @@
 // RUN: not p2o-opt --convert-paddle-to-onnx %s 2>&1 | filecheck %s
 
-// CHECK-DAG: error: paddle.multiclass_nms3 {{.*}}has polygons of 8 coordinates
-func.func @polygons(%boxes: tensor<?x50x8xf32>, %scores: tensor<?x3x50xf32>) -> (tensor<?x6xf32>, tensor<?x1xi32>, tensor<?xi32>) {
-  %none = "paddle.none"() : () -> none
-  %rows, %index, %counts = "paddle.multiclass_nms3"(%boxes, %scores, %none) <{score_threshold = 0.3 : f32, nms_top_k = 100, keep_top_k = 20, nms_threshold = 0.5 : f32}> : (tensor<?x50x8xf32>, tensor<?x3x50xf32>, none) -> (tensor<?x6xf32>, tensor<?x1xi32>, tensor<?xi32>)
-  func.return %rows, %index, %counts : tensor<?x6xf32>, tensor<?x1xi32>, tensor<?xi32>
+// CHECK-DAG: error: paddle.matrix_nms {{.*}} 8 coordinates
+func.func @polygons(%boxes: tensor<?x50x8xf32>, %scores: tensor<?x3x50xf32>) -> tensor<?x10xf32> {
+  %rows, %index, %counts = "paddle.matrix_nms"(%boxes, %scores) <{score_threshold = 0.3 : f32, nms_top_k = 100, keep_top_k = 20}> : (tensor<?x50x8xf32>, tensor<?x3x50xf32>) -> (tensor<?x10xf32>, tensor<?x1xi32>, tensor<?xi32>)
+  func.return %rows : tensor<?x10xf32>
 }
 
 // CHECK-DAG: error: paddle.roi_align {{.*}}by a LoD{{.*}}pass the number of boxes per image
