@@ -139,13 +139,11 @@ def bias_residual_layernorm(draw):
 @row("fused_layer_norms", ops=["fast_ln", "skip_layernorm", "fused_bias_dropout_residual_layer_norm"], dtypes=FLOAT32)
 def layer_norms(draw):
     def function(x, residual, scale, shift, bias):
-        dropout = {"dropout_rate": 0.25, "training": False, "mode": "downscale_in_infer"}
+        dropout = {"dropout_rate": 0.25, "ln_epsilon": 0.001, "training": False, "mode": "downscale_in_infer"}
         return [
             _C_ops.fast_ln(x, scale, shift, 0.001),
             raw_op("skip_layernorm", x, residual, scale, shift, like=[x], epsilon=0.001, begin_norm_axis=1),
-            fused.fused_bias_dropout_residual_layer_norm(x, residual, bias, scale, shift, ln_epsilon=0.001, **dropout)[
-                0
-            ],
+            fused.fused_bias_dropout_residual_layer_norm(x, residual, bias, scale, shift, **dropout)[0],
         ]
 
     def plain(x, residual, scale, shift, bias):

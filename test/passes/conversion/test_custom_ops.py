@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from p2o.formats.mlir.reader import parse_mlir
-from p2o.plugins import lowers
+from p2o.passes.conversion.registry import lowers
 from p2o.support.diagnostics import P2OError
 from p2o.support.registries import local_registrations
 from support import run_onnx, to_onnx
