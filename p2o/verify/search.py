@@ -29,14 +29,19 @@ _CLOSER_LOOK = 20
 
 def find_divergence(probe: Probe, outputs: Sequence[SSAValue], faults: Sequence[Complaint] = ()) -> Divergence | None:
     """An op whose operands match and whose results don't. The `outputs` or the `faults` depend on it."""
-    points, body = [fault.point for fault in faults], probe.subject.function.body.block
-    for run, text, point in faults:
-        if point.is_result and is_random(point.op):  # Its operands were right, and single draws show nothing more.
-            return Divergence(probe, point.op, run, text, probe.bench.tolerance, Trial.FAILS)
-    found = _find(probe, body, outputs, points)
-    if found and found.alone is not Trial.PASSES and not found.op.regions:
-        return found
-    return first_wrong_alone(probe, found.op.walk() if found and found.op.regions else probe.subject.walk()) or found
+    subject = probe.subject
+    # A random op whose operands were right needs no search, and its single draws would show nothing.
+    draws = (fault for fault in faults if fault.point.is_result and is_random(fault.point.op))
+    found = next(
+        (Divergence(probe, p.op, run, text, probe.bench.tolerance, Trial.FAILS) for run, text, p in draws), None
+    )
+    found = found or _find(probe, subject.function.body.block, outputs, [fault.point for fault in faults])
+    if found is None or found.alone is Trial.PASSES:
+        return first_wrong_alone(probe, subject.walk()) or found
+    # It was tried along with its regions, and with the ops that make its constants and tensor arrays.
+    part = subject.isolate(found.op)
+    others = (inner for op in (part.ops if part else [found.op]) for inner in op.walk() if inner is not found.op)
+    return first_wrong_alone(probe, others) or found
 
 
 def first_wrong_alone(probe: Probe, ops: Iterable[Operation]) -> Divergence | None:

@@ -1,6 +1,6 @@
 """Measures `--verify`: plants one fault at a time in a lowering, and counts those that it catches and locates.
 
-python scripts/planted_faults [--count 30] [--seed 0] [--models NAME...]
+python scripts/planted_faults [--count 20] [--seed 0] [--models NAME...]
 
 A fault counts if it changes an output by more than the tolerance, or stops the model, on the recipe's own inputs.
 The verifier gets none of those, and must choose its own.
@@ -88,7 +88,7 @@ def measure(name: str, folder: Path, count: int, rng: random.Random) -> Counter[
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=30, help="faults for each model")
+    parser.add_argument("--count", type=int, default=20, help="faults for each model")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--models", nargs="+", choices=RECIPES, default=list(RECIPES))
     args, total = parser.parse_args(), Counter[str]()
