@@ -45,10 +45,12 @@ class Reference(Protocol):
     """What reports call it, such as `Paddle`."""
     path: str
     """What errors call the file."""
-    files: Sequence[Path]
-    """All that it is read from."""
     module: ModuleOp
     """The file as imported. Points and values are those of this module."""
+
+    @property
+    def files(self) -> Sequence[Path]:
+        """All that it is read from."""
 
     def can_show(self, point: Point) -> bool:
         """Whether the original has this value. If it is a result, it can then be substituted too."""

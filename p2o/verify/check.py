@@ -134,8 +134,8 @@ class Check:
                 yield probe, want
                 break
         if not is_any:
-            advice = ["no seeded inputs fit the model; give your own"] if free else []
-            raise P2OError(complaints[0], *self.subject.doubts(), *advice, file=reference.path)
+            advice = ["no seeded inputs fit the model; give your own with --verify-input"] if free else []
+            raise P2OError(complaints[0], *self.subject.doubts() or advice, file=reference.path)
 
     def _result(self, probe: Probe, want: Sequence[Array]) -> Result:
         outcome, probe = judge(probe, lambda: self.interface.run(probe.feed), want, self._compare)

@@ -77,7 +77,7 @@ def _behind_choices(outcome: Outcome, probe: Probe) -> Outcome:
     with suppress(P2OError):
         following, _, faults = follow_choices(probe)
         found = find_divergence(following, [], faults) if faults else None
-        if found and found.is_certain and not probe.subject.reference.doubt(found.op):
+        if found and found.is_certain and not _doubt(probe, found):
             return outcome._replace(faults=faults, divergence=found)
     return outcome
 
@@ -103,7 +103,8 @@ def _doubt(probe: Probe, found: Divergence | None) -> str | None:
     if found and found.alone is Trial.DISPUTED:
         return f"{place_of(found.op)} differs. {found.cause}"
     if found and found.fails_alone and not found.op.regions:
-        return probe.subject.reference.doubt(found.op)
+        part = probe.subject.isolate(found.op)
+        return "; ".join(probe.subject.doubts(part.ops if part else [found.op])) or None
     return "; ".join(probe.subject.doubts()) or None
 
 

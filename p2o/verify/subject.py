@@ -72,8 +72,9 @@ class Subject:
     def is_quantized(self) -> bool:
         return any(map(is_quantizer, self.walk()))
 
-    def doubts(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, map(self.reference.doubt, self.walk()))))
+    def doubts(self, ops: Sequence[Operation] = ()) -> list[str]:
+        """Why the original is no judge of these ops, or of the whole model."""
+        return list(dict.fromkeys(filter(None, map(self.reference.doubt, ops or self.walk()))))
 
     def shown(self, op: Operation) -> list[Point]:
         """The results that both the original and a conversion can show."""
