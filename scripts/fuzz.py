@@ -1,6 +1,6 @@
 """Mutates models and their MLIR text, and converts each mutant. Anything but a result or a diagnostic is a fault.
 
-python scripts/fuzz.py examples/tiny_cnn [MORE MODEL FOLDERS] --count 5000 --seed 1 --keep build/fuzz
+python scripts/fuzz.py examples/tiny_cnn [MORE MODEL FOLDERS OR RECORDINGS] --count 5000 --seed 1 --keep build/fuzz
 """
 
 from __future__ import annotations
@@ -17,10 +17,13 @@ import tarfile
 import tempfile
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MutableSequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import p2o
 from p2o.dialects.context import make_context
@@ -67,6 +70,40 @@ def mutate_bytes(data: bytes, rng: random.Random) -> bytes:
     return data[:start] + rng.choice([b"", b"\xff" * 8, rng.randbytes(min(end - start, 8))]) + data[end:]
 
 
+def mutate_legacy(data: bytes, rng: random.Random) -> bytes:
+    """Changes one field and keeps the protobuf valid, so that the mutant gets past the decoder."""
+    from paddle.base.proto import framework_pb2
+
+    program = framework_pb2.ProgramDesc.FromString(data)
+    places = list(fields(program))
+    message, field = rng.choice(places)
+    old = getattr(message, field.name)
+    donor = getattr(rng.choice([other for other, same in places if same is field]), field.name)
+    is_list = isinstance(old, MutableSequence)
+    if field.message_type and is_list:
+        del old[rng.randrange(len(old))]
+        old.extend(rng.choices(list(donor), k=rng.randrange(3)) if donor else [])
+    elif field.message_type or rng.random() < 0.15:
+        message.ClearField(field.name)
+    else:
+        new = rng.choice([*[rng.choice(donor) if is_list else donor] * len(NUMBERS), *NUMBERS])
+        with suppress(TypeError, ValueError):  # The field can't hold it.
+            if is_list:
+                old[rng.randrange(len(old))] = new
+            else:
+                setattr(message, field.name, new)
+    mutant: bytes = program.SerializePartialToString()
+    return mutant
+
+
+def fields(message: Any) -> Iterator[tuple[Any, Any]]:
+    for field, value in message.ListFields():
+        yield message, field
+        if field.message_type:
+            for inner in value if isinstance(value, MutableSequence) else [value]:
+                yield from fields(inner)
+
+
 def mutate_text(data: bytes, rng: random.Random) -> bytes:
     pieces = data.decode().splitlines(True) if rng.random() < 0.2 else TOKEN.findall(data.decode())
     index = rng.choice([index for index, piece in enumerate(pieces) if not piece.isspace()])
@@ -108,16 +145,31 @@ def prepare(model: Path, folder: Path) -> list[Target]:
     return [target for target in targets if target[0].exists()]
 
 
+def prepare_recordings(archive: Path, folder: Path) -> list[Target]:
+    """Unpacks the legacy models of an archive that scripts/legacy/record.py wrote."""
+    targets: list[Target] = []
+    with np.load(archive) as entries:
+        for name in sorted({key.partition("/")[0] for key in entries}):
+            (folder / name).mkdir(parents=True)
+            (program := folder / name / "model.pdmodel").write_bytes(entries[f"{name}/program"].tobytes())
+            program.with_suffix(".pdiparams").write_bytes(entries[f"{name}/weights"].tobytes())
+            targets += [(program, mutate, convert_model) for mutate in (mutate_legacy, mutate_legacy, mutate_bytes)]
+    return targets
+
+
 def fuzz(
     models: list[Path], count: int, seed: int, keep: Path | None = None, starting: Callable[[], None] = lambda: None
 ) -> Counter[str]:
     """Counts the outcomes: `converted`, `refused`, and each fault by its exception and place."""
     outcomes: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch, collected_warnings():
-        targets = [target for n, model in enumerate(models) for target in prepare(model, Path(scratch, str(n)))]
+        groups = [
+            (prepare if model.is_dir() else prepare_recordings)(model, Path(scratch, str(number)))
+            for number, model in enumerate(models)
+        ]
         for trial in range(count):
             rng = random.Random(f"{seed}/{trial}")
-            file, mutate, convert = rng.choice(targets)
+            file, mutate, convert = rng.choice(rng.choice(groups))
             original = file.read_bytes()
             file.write_bytes(mutate(original, rng))
             starting()
@@ -140,7 +192,9 @@ def fuzz(
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("models", nargs="+", type=Path, help="folders with a small inference.json that converts")
+    parser.add_argument(
+        "models", nargs="+", type=Path, help="folders with a small inference.json, or legacy recordings"
+    )
     parser.add_argument("--count", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, help="where to copy the first mutant of each fault")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -12,10 +13,14 @@ from p2o.dialects.functions import DEFAULT_ENTRY_POINT
 from p2o.dialects.weights import Stored
 from p2o.formats.files.discovery import SavedModel, find_model
 from p2o.formats.files.kinds import Kind, kind_of
+from p2o.formats.files.parts import Part
 from p2o.formats.limits import MOST_PROGRAM_BYTES
 from p2o.formats.pdiparams import index_weights
-from p2o.formats.pir.reader import Importer, parse_json
-from p2o.support.diagnostics import P2OError, StrPath
+from p2o.formats.pir.reader import Importer, WeightIndex, parse_json
+from p2o.support.diagnostics import P2OError, StrPath, reporting_on
+
+if TYPE_CHECKING:
+    from p2o.formats.pdmodel.program import Program
 
 __all__ = ["ModelReader", "find_model", "import_model"]
 
@@ -27,24 +32,24 @@ class ModelReader:
         self.saved = saved
         self.weights: Mapping[str, Stored] = {}
         """Those of the last import."""
-        self._records: Sequence[str] | None = None
+        self.document: Any = None
+        """A PIR program's JSON."""
+        self.legacy: Program | None = None
+        """A .pdmodel program."""
         program = saved.program
         if program.size > MOST_PROGRAM_BYTES:
             raise program.error(f"the program is larger than the limit of {MOST_PROGRAM_BYTES >> 20} MiB")
         if kind_of(program) is Kind.LEGACY:
-            from p2o.formats.pdmodel.translator import translate
+            from p2o.formats.pdmodel.decoding import decode_program
 
-            self.document, self._records = translate(program)
+            with reporting_on(program.name):
+                self.legacy = decode_program(program.read())
         else:
             self.document = parse_json(program)
 
     def module(self, entry_point: str = DEFAULT_ENTRY_POINT, *, lasting: bool = False) -> ModuleOp:
         """With `lasting`, the module may refer only to weight files that outlive this process, as saved text must."""
-        try:
-            module = Importer(self.find_weights).run(self.document, entry_point)
-        except P2OError as error:
-            error.attribute_to(self.saved.program.name)
-            raise
+        module = self.import_with(self.find_weights, entry_point)
         if lasting and self.weights and (source := self.saved.params or self.saved.program).is_temporary:
             raise source.error("text can't refer to weights in a pipe or a compressed archive; unpack it first")
         if self.saved.config:
@@ -53,14 +58,30 @@ class ModelReader:
             add_config(module, self.saved.config)
         return module
 
+    def import_with(self, find_weights: WeightIndex, entry_point: str = DEFAULT_ENTRY_POINT) -> ModuleOp:
+        """The program alone, with the weights that `find_weights` gives for the declared ones."""
+        with reporting_on(self.saved.program.name):
+            if self.legacy is None:
+                return Importer(find_weights).run(self.document, entry_point)
+            from p2o.formats.pdmodel import reader
+
+            return reader.Importer(self.legacy).run(find_weights, entry_point)
+
     def find_weights(self, declared: Mapping[str, TypeInfo]) -> Mapping[str, Stored]:
+        records, fits = [], None
+        if self.legacy:
+            from p2o.formats.pdmodel.weights import Weights
+
+            legacy = Weights(self.legacy)
+            records, fits = legacy.records, legacy.fits
         if self.saved.params:
-            self.weights = index_weights(self.saved.params, declared, self._records)
+            self.weights = index_weights(self.saved.params, declared, records, fits)
         else:
-            self.weights = self._separate_weights(declared)
+            parts = self._separate_files(declared).items()
+            self.weights = {name: index_weights(part, {name: declared[name]}, fits=fits)[name] for name, part in parts}
         return self.weights
 
-    def _separate_weights(self, declared: Mapping[str, TypeInfo]) -> dict[str, Stored]:
+    def _separate_files(self, declared: Mapping[str, TypeInfo]) -> dict[str, Part]:
         folder = self.saved.folder
         parts = {name: part for name in declared if folder and (part := folder.get(name))}
         if folder and parts and len(parts) < len(declared):
@@ -73,7 +94,7 @@ class ModelReader:
                 raise checkpoint.error(f"{Path(expected).name} is missing, and {Kind.CHECKPOINT.value}")
             needs = f"{self.saved.program.name} has {len(declared)} weights"
             raise P2OError(f"this weight file is missing, and {needs}; copy it from the same export", file=expected)
-        return {name: index_weights(part, {name: declared[name]})[name] for name, part in parts.items()}
+        return parts
 
 
 def import_model(model: StrPath, params: StrPath | None = None, entry_point: str = DEFAULT_ENTRY_POINT) -> ModuleOp:

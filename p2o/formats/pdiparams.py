@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,8 +14,9 @@ from p2o.dialects.weights import Stored, byte_size
 from p2o.dialects.weights.file import WeightFile
 from p2o.formats.files.parts import Part
 from p2o.formats.protobuf import read_varint, varint
+from p2o.support.diagnostics import P2OError
 
-_DTYPES = {
+DTYPES = {
     code: BY_NAME[name]
     for code, name in {
         **dict(enumerate(["bool", "int16", "int32", "int64", "float16", "float32", "float64"])),
@@ -33,10 +34,16 @@ class _Truncated(Exception):
 
 
 def index_weights(
-    part: Part, declared: Mapping[str, TypeInfo], records: Sequence[str] | None = None
+    part: Part,
+    declared: Mapping[str, TypeInfo],
+    records: Iterable[str] = (),
+    fits: Callable[[str, Stored], bool] | None = None,
 ) -> dict[str, Stored]:
-    """The records have no names: they follow the sorted names of the program's weights, or else `records`."""
-    names = sorted({*declared, *(records or ())})
+    """The records have no names: they follow the sorted names of the declared weights and of any other `records`.
+
+    Each must have its declared type, unless there is a `fits` to say which will do.
+    """
+    names = sorted({*declared, *records})
     if names and not part.size:
         raise part.error(f"the file is empty, but the program has {len(names)} weights; copy it again")
     stored, end = {}, part.offset + part.size
@@ -46,7 +53,8 @@ def index_weights(
             try:
                 found = Stored(*_read_header(file, end), weights, file.tell())
                 if name in declared:
-                    _check_type(name, found, declared[name], part)
+                    if not (fits(name, found) if fits else _has_type(found, declared[name])):
+                        raise _mismatch(name, found, declared[name], part)
                     stored[name] = found
                 _skip(file, byte_size(found), end)
             except _Truncated:
@@ -66,7 +74,7 @@ def index_weights(
 
 def write_weights(weights: Mapping[str, Stored], path: Path) -> None:
     """Gathers weights into one file, as Paddle would save them."""
-    codes = {dtype: code for code, dtype in _DTYPES.items()}
+    codes = {dtype: code for code, dtype in DTYPES.items()}
     with path.open("wb") as file:
         for _, weight in sorted(weights.items()):
             description = bytes([0x08, codes[weight.dtype]]) + b"".join(b"\x10" + varint(n) for n in weight.shape)
@@ -74,12 +82,15 @@ def write_weights(weights: Mapping[str, Stored], path: Path) -> None:
             file.writelines(chunk.data for chunk in weight.file.chunks(weight.offset, byte_size(weight)))
 
 
-def _check_type(name: str, found: Stored, declared: TypeInfo, part: Part) -> None:
+def _has_type(found: Stored, declared: TypeInfo) -> bool:
     dims = declared.dims or ()
     same_shape = len(dims) == len(found.shape) and all(want in (None, size) for want, size in zip(dims, found.shape))
-    if found.dtype is not declared.dtype or not same_shape:
-        types = f"is {found.dtype}{list(found.shape)} here, but {declared.dtype}{list(dims)} in the program"
-        raise part.error(f"these are not the program's weights: '{name}' {types}; {_SAME_EXPORT}")
+    return found.dtype is declared.dtype and same_shape
+
+
+def _mismatch(name: str, found: Stored, declared: TypeInfo, part: Part) -> P2OError:
+    types = f"is {found.dtype}{list(found.shape)} here, but {declared.dtype}{list(declared.dims or ())} in the program"
+    return part.error(f"these are not the program's weights: '{name}' {types}; {_SAME_EXPORT}")
 
 
 def _take(file: BinaryIO, count: int, end: int) -> bytes:
@@ -105,11 +116,11 @@ def _read_header(file: BinaryIO, end: int) -> tuple[DType, tuple[int, ...]]:
         raise ValueError
     numbers = _varints(_take(file, length, end))
     tags, fields = numbers[::2], numbers[1::2]
-    if not fields or tags != [0x08] + [0x10] * (len(fields) - 1) or fields[0] not in _DTYPES:
+    if not fields or tags != [0x08] + [0x10] * (len(fields) - 1) or fields[0] not in DTYPES:
         raise ValueError
     if math.prod(filter(None, fields[1:])) >> 60:  # An empty tensor passes the check of the file's size.
         raise ValueError
-    return _DTYPES[fields[0]], tuple(fields[1:])
+    return DTYPES[fields[0]], tuple(fields[1:])
 
 
 def _varints(data: bytes) -> list[int]:

@@ -3,6 +3,8 @@
 import runpy
 from pathlib import Path
 
+from formats.pdmodel.archives import FOLDER as RECORDINGS
+
 from support import normal, save_model
 from support.model_files import copy_example
 
@@ -20,6 +22,10 @@ def test_each_mutant_converts_or_is_refused(tmp_path):
     (example / "inference.yml").write_text("Global:\n  model_name: a\nPostProcess:\n  character_dict: [a, b]\n")
     looping = save_model(with_control_flow, tmp_path / "looping", {"x": normal(3)})
     assert fuzz([example, looping], count=300, seed=0).keys() == {"converted", "refused"}
+
+
+def test_each_legacy_mutant_converts_or_is_refused():
+    assert fuzz(sorted(RECORDINGS.iterdir()), count=150, seed=0).keys() == {"converted", "refused"}
 
 
 def test_a_fault_is_counted(tmp_path, monkeypatch):

@@ -1,1 +1,1 @@
-"""The protobuf programs of Paddle 1 and 2."""
+"""Reads legacy .pdmodel programs, which Paddle wrote until release 3.0."""

@@ -1,0 +1,1 @@
+"""The programs that record.py records. Each function yields the outputs of one."""
