@@ -60,7 +60,8 @@ def load_mnn(request: Request, first: Feed) -> Runner:
         if not (results := module.forward([tensor(array) for array in feed.values()])):
             raise ValueError("MNN gives no results")
         plain = [MNN.expr.convert(result, MNN.expr.NCHW) for result in results]
-        return [np.array(result.read()) for result in plain]
+        # Reading an empty result raises.
+        return [np.empty(result.shape) if 0 in result.shape else np.array(result.read()) for result in plain]
 
     return run
 
