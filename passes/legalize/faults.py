@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 
 from xdsl.dialects.func import FuncOp
@@ -22,7 +22,10 @@ from p2o.passes.targets.fault_table import Fault, FaultTable
 from p2o.support.diagnostics import Refusal
 
 _SELECTING = ("Compress", "NonMaxSuppression", "NonZero", "Unique")
-_SUSPICIONS = frozenset({"meets_threshold", "negative_indices", "sorts_all", "wraps"})
+_SUSPICIONS = frozenset(
+    """drops_high_word from_end meets_threshold negative_indices outnumbering sorts_all uses_counter
+    wraps""".split()  # noqa: SIM905
+)
 """Traits that say what an op's operands may hold. After a workaround they don't, though that can't be seen."""
 _NARROWED = {
     "float64": "needs float64, which {target} computes in float32; cast to float32 in the model",
@@ -44,9 +47,10 @@ class FaultFinder:
         self._steps: dict[Operation, frozenset[_Step]] = {}
         """What each op was made for, so that two decompositions can't undo each other for ever."""
 
-    def inherit(self, old: Operation, new: Iterable[Operation]) -> None:
+    def inherit(self, old: Operation, new: Sequence[Operation]) -> None:
         if steps := self._steps.get(old):
-            self._steps.update((inner, steps) for op in new for inner in op.walk())
+            self._steps.update(dict.fromkeys(new, steps))
+            self._steps.update((inner, steps) for op in new for inner in op.walk() if not inner.regions)
 
     def note_sizes(self, node: Node) -> None:
         if self._has_fixed_inputs or node.name in _SELECTING or self._is_selected(node):
@@ -67,7 +71,8 @@ class FaultFinder:
                 traits.remove(trait)
         if not (faults := [fault for fault in known if fault <= traits]):
             return None
-        fault = next((fault for fault in faults if not _workarounds(node, fault)), faults[0])
+        # A fault without a workaround decides, unless the op only handles lists that can be done away with.
+        fault = min(faults, key=lambda fault: ("sequence" not in fault, bool(_workarounds(node, fault))))
         steps = self._steps.get(node.op, frozenset())
         if (node.name, fault) not in steps:
             self._steps[node.op] = steps | {(node.name, fault)}

@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from p2o.dialects.core.dtypes import INT32
+from p2o.dialects.core.dtypes import INT32, INT64
 from p2o.dialects.onnx import StandardOp
 from p2o.dialects.onnx.inference.shapes import REDUCTIONS
 from p2o.passes.builder import Node, Value
-from p2o.passes.legalize.magnitudes import may_be_negative
+from p2o.passes.legalize.magnitudes import is_small, may_be_negative
 
 BROADCASTING = frozenset(
     """Add And Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mod Mul Or Pow Sub Sum Where
@@ -84,6 +84,7 @@ def _types(node: Node) -> Iterator[str]:
         source, result = node[0].dtype, node.output.dtype
         yield f"to={result.name}"
         is_narrower = result.bits < source.bits or result.is_unsigned != source.is_unsigned
+        yield from _flags(drops_high_word=source is INT64 and result is INT32 and not is_small(node[0]))
         yield from _flags(wraps=source.is_integer and result.is_integer and result.bits <= 16 and is_narrower)
 
 
@@ -91,6 +92,9 @@ def _shapes(node: Node) -> Iterator[str]:
     values, data = computed(node), data_of(node)
     if any(value.dims is None for value in values):
         yield from ("rank=unknown", "dynamic")
+        return
+    if node.op.regions:  # Its operands and results have nothing in common.
+        yield from _flags(dynamic=any(value.static_shape is None for value in values))
         return
     yield f"rank={min(node.output.rank if node.name in BROADCASTING else data.rank, _HIGHEST_RANK)}"
     yield from _flags(
@@ -177,6 +181,10 @@ def _indices(node: Node) -> Iterator[str]:
     if node.name in ("GatherElements", "ScatterElements"):
         others = [axis for axis in range(indices.rank) if axis != node[0].axis(node.attrs["axis"])]
         yield from _flags(partial=any(indices.shape[axis] != node[0].shape[axis] for axis in others))
+    if node.name == "ScatterElements":
+        count, size = (value.shape[node.attrs["axis"]] for value in (indices, node[0]))
+        is_fewer = count == size or (isinstance(count, int) and isinstance(size, int) and count < size)
+        yield from _flags(outnumbering=not is_fewer)
 
 
 @_describes(*WINDOWED)
@@ -197,8 +205,8 @@ def _window(node: Node) -> Iterator[str]:
 @_describes("Slice")
 def _slice(node: Node) -> Iterator[str]:
     steps = (1,) if node.optional(4) is None else node[4].ints or (1,)
-    bounds = [*(node[1].ints or ()), *(node[2].ints or ())]
-    yield from _flags(backwards=min(steps) < 0, strided=max(map(abs, steps)) > 1, from_end=min(bounds, default=0) < 0)
+    from_end = may_be_negative(node[1]) or may_be_negative(node[2])
+    yield from _flags(backwards=min(steps) < 0, strided=max(map(abs, steps)) > 1, from_end=from_end)
 
 
 @_describes("Pad")
@@ -293,6 +301,7 @@ def _quantization(node: Node) -> Iterator[str]:
 
 @_describes("GRU", "LSTM", "RNN")
 def _recurrence(node: Node) -> Iterator[str]:
+    yield from _flags(omits_state=node.count < (3 if node.name == "LSTM" else 2))
     yield from _flags(relu="Relu" in node.attrs.get("activations", ()), several_sequences=node[0].shape[1] != 1)
 
 
@@ -308,10 +317,13 @@ def _branches(node: Node) -> Iterator[str]:
 
 @_describes("Loop")
 def _loop(node: Node) -> Iterator[str]:
-    carried = node.op.regions[0].block.args[2:]
+    body = node.op.regions[0].block
+    carried = body.args[2:]
     yield from _flags(
         nested=_nests(node),
         returned=any(use.operation.name in _TERMINATORS for result in node.op.results for use in result.uses),
+        carries_nothing=not carried,
+        uses_counter=body.args[0].first_use,
         scans=node.count > len(carried),
         changes_shape=any(
             start is not None and start.type != argument.type for start, argument in zip(node.inputs[2:], carried)

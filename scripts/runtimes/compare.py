@@ -23,6 +23,7 @@ import numpy as np
 from running import RUNTIMES, WORK, Job, Outcome, difference, run_all
 
 import p2o
+from p2o.passes.builder.guards import GUARD_PREFIX
 from p2o.passes.targets import Target, find_target
 from p2o.support.diagnostics import P2OError, collected_warnings
 
@@ -116,7 +117,16 @@ def cells(cases: Sequence[Case], target: Target, peers: Path | None = None) -> l
         else:
             jobs[case] = Job(file, [feed for feed, _ in case.samples(target)], SECONDS)
     outcomes = run_all(target.name, list(jobs.values()))
-    return [*refused, *(judge(case, target, outcome) for case, outcome in zip(jobs, outcomes))]
+    ran = [judge(case, target, outcome) for case, outcome in zip(jobs, outcomes)]
+    return [*refused, *(cell if cell.verdict == "match" else _if_guarded(cell, jobs[cell.case]) for cell in ran)]
+
+
+def _if_guarded(cell: Cell, job: Job) -> Cell:
+    """A guard that stops the model counts as a refusal. ONNX Runtime quotes it, where others crash or give NaN."""
+    if GUARD_PREFIX.encode() not in job.file.read_bytes():
+        return cell
+    error = run_all("onnxruntime", [job])[0].error or ""
+    return Cell(cell.case, "refused", error) if GUARD_PREFIX in error else cell
 
 
 def find_cases(folders: Sequence[str]) -> list[Case]:

@@ -18,16 +18,18 @@ from probe import Built, Probe
 from running import RUNTIMES, WORK, Job, Outcome, difference, run_all
 
 from p2o.dialects.core.dtypes import BY_NAME
+from p2o.dialects.onnx.schema import schema
 from p2o.passes.legalize.traits import BROADCASTING, ELEMENTWISE
 from p2o.passes.targets import Target, find_target
-from p2o.passes.targets.fault_table import FAULTS, Fault
+from p2o.passes.targets.fault_table import ALWAYS, FAULTS, Fault
 
 CHEAP_TO_AVOID = frozenset(
-    """auto_pad=SAME_UPPER ceil_mode=1 from_end idle_rounding implicit_strides keepdims=0 meets_threshold negative_axis
-    negative_indices negative_scores partial returned sequence_lens=computed sorts_all uneven_pads wraps""".split()  # noqa: SIM905
+    """auto_pad=SAME_UPPER ceil_mode=1 drops_high_word from_end idle_rounding implicit_strides keepdims=0
+    meets_threshold negative_axis negative_indices negative_scores omits_state outnumbering partial returned
+    sequence_lens=computed sorts_all uneven_pads uses_counter wraps""".split()  # noqa: SIM905
 )
 """A fault that involves one of these is put down to it alone, since a few probes can't show all of its extent."""
-BROADCASTS = frozenset(["all_broadcast", "first_broadcast", "lower_rank"])
+BROADCASTS = frozenset(["broadcast", "all_broadcast", "first_broadcast", "lower_rank"])
 IMPLIED = {"unbatched": ["along_batch", "high_rank", "dynamic", "bool", "int16", "int8", "uint8", "float16"]}
 """A runtime without a batch axis, which is ncnn, has tensors of only one kind."""
 UNPROBED = [
@@ -48,9 +50,11 @@ TOLERANCES = {"float16": (1e-2, 1e-2), "float32": (1e-3, 1e-4), "float64": (1e-9
 def all_probes(families: Iterable[object] = probes.FAMILIES) -> Iterator[Built]:
     """Each probe with fixed sizes. An op's first also has other types, and one with a new trait has dynamic sizes."""
     seen: dict[str, set[str]] = defaultdict(set)
+    anchored = set()
     for probe in itertools.chain.from_iterable(family() for family in families):
         yield (static := probe.built("static"))
-        if probe.can_be("anchored") and "unbatched" not in static.traits:
+        if probe.can_be("anchored") and _is_for_ncnn(static) and (probe.op, static.traits) not in anchored:
+            anchored.add((probe.op, static.traits))  # pnnx is slow to start, so it gets one probe of each kind.
             yield probe.built("anchored")
         if not probe.varies:
             continue
@@ -61,6 +65,10 @@ def all_probes(families: Iterable[object] = probes.FAMILIES) -> Iterator[Built]:
         if probe.can_be("dynamic") and (probe.op == "Resize" or not static.traits <= seen[probe.op]):
             yield probe.built("dynamic")
         seen[probe.op] |= static.traits
+
+
+def _is_for_ncnn(probe: Built) -> bool:
+    return "unbatched" not in probe.traits and all(result.dtype == "float32" for result in probe.expected[0])
 
 
 def complaints(target: str, built: Sequence[Built]) -> list[str | None]:
@@ -114,6 +122,12 @@ def _with_plain_case(op: str, results: list[tuple[frozenset[str], bool]]) -> lis
     return [(traits & {*BY_NAME, "whole_exponent"}, False), *results]
 
 
+def _unprobed_operands(op: str, probed: Sequence[frozenset[str]]) -> list[Fault]:
+    """An operand that was never computed in a probe may have to be a constant."""
+    computed = {f"{formal.name}=computed" for formal in schema(op).inputs if not formal.mixed}
+    return [frozenset([trait]) for trait in sorted(computed.difference(*probed))]
+
+
 def general_faults(target: Target) -> list[str]:
     by_trait: dict[str, Probe] = probes.general()
     found = complaints(target.name, [probe.built("static") for probe in by_trait.values()])
@@ -124,6 +138,8 @@ def general_faults(target: Target) -> list[str]:
 
 def _suits(target: Target, general: Sequence[str], probe: Built) -> bool:
     if (probe.form == "anchored") != ("unbatched" in general) or not probe.traits.isdisjoint(general):
+        return False
+    if "large" in general and "drops_high_word" in probe.traits:
         return False
     return probe.form != "dynamic" or not (target.needs_fixed_shapes or target.is_onnx_runtime)
 
@@ -141,7 +157,10 @@ def measure(target: Target, built: Sequence[Built]) -> dict[str, list[Fault]]:
     lines = {op: blame(_with_plain_case(op, results[op])) for op in sorted(results)}
     if target.is_onnx_runtime:
         lines = {op: faults for op, faults in lines.items() if faults}
-    others = [] if target.is_onnx_runtime else [frozenset[str]()]
+    else:
+        for op, faults in lines.items():
+            faults += [] if ALWAYS in faults else _unprobed_operands(op, [traits for traits, _ in results[op]])
+    others = [] if target.is_onnx_runtime else [ALWAYS]
     return {"*": [frozenset([trait]) for trait in general], **lines, "others": others}
 
 

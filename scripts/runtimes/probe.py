@@ -28,6 +28,7 @@ from p2o.passes.targets import DEFAULT_TARGET
 from p2o.passes.targets.profile import runnable_types
 
 OTHER_TYPES = ("float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool")
+WEIGHING_LAST_AXIS = ("GRU", "Gemm", "LSTM", "LayerNormalization", "MatMul", "RNN")
 CONTEXT = make_context()
 
 Form = Literal["static", "dynamic", "selected", "anchored"]
@@ -69,6 +70,7 @@ class Probe:
     build   a function of the builder and the operands that makes the op, and what follows it
     again   the inputs of a second run
     unfounded  traits that the compiler must suspect, and that these inputs don't have
+    also    traits that only the ops around it show
     """
 
     def __init__(
@@ -79,14 +81,17 @@ class Probe:
         build: Callable[..., Sequence[Value]] | None = None,
         again: Sequence[np.ndarray] = (),
         unfounded: Sequence[str] = (),
+        also: Sequence[str] = (),
         **attrs: Any,
     ) -> None:
         self.op, self.attrs, self.varies, self.custom, self.again = op, attrs, varies, build, again
         self.operands = [np.asarray(x) if isinstance(x, np.generic) else x for x in operands]
-        self.unfounded = set(unfounded)
+        self.unfounded, self.also = set(unfounded), set(also)
         indices = operands[1] if op in INDEXING else operands[0] if op == "OneHot" else None
         if isinstance(indices, np.ndarray) and indices.min() >= 0:
             self.unfounded.add("negative_indices")
+        if op == "Slice" and not build and min(np.min(operands[1]), np.min(operands[2])) >= 0:
+            self.unfounded.add("from_end")
 
     def __repr__(self) -> str:
         def shown(x: Any) -> str:
@@ -134,7 +139,7 @@ class Probe:
         results = self.custom(onnx, *operands) if self.custom else onnx.emit(self.op, *operands, **self.attrs)
         probed = next(op for op in reversed(list(onnx.entry.ops)) if op.name == f"onnx.{self.op}")
         onnx.entry.add_op(ReturnOp.create(operands=list(map(onnx.ssa, results))))
-        traits = traits_of(onnx.values[probed.results[0]].producer) - self.unfounded
+        traits = traits_of(onnx.values[probed.results[0]].producer) - self.unfounded | self.also
         model = _exported(onnx, len(results))
         named = [{f"x{index}": np.array(x, order="C") for index, x in enumerate(feed)} for feed in feeds]
         expected = _reference(model, named)
@@ -147,7 +152,8 @@ class Probe:
         data = [index for index, x in enumerate(self.inputs) if self._is_data(x)]
         if form == "dynamic":  # The channels stay fixed, as in a real model, and so do the axes that broadcast.
             first = arrays[0]
-            is_fixed = [(axis == 1 and first.ndim > 2) or (axis and size == 1) for axis, size in enumerate(first.shape)]
+            is_fixed = [(axis == 1 and first.ndim > 2) or (axis > 0 and size == 1) for axis, size in enumerate(first.shape)]
+            is_fixed[-1] |= self.op in WEIGHING_LAST_AXIS
             dims = Value(values[0].dtype, [size if keep else None for size, keep in zip(first.shape, is_fixed)]).dims
             for index in data:
                 values[index].dims = dims

@@ -90,7 +90,11 @@ def unary() -> Iterator[Probe]:
     yield from (Probe("LeakyRelu", X, alpha=1.5), Probe("Selu", X, gamma=1.5, alpha=2.0))
     yield from (Probe("HardSigmoid", X, alpha=0.3, beta=0.4), Probe("HardSigmoid", X, alpha=1 / 6))
     yield from (Probe("Not", x > 0) for x in (X, SCALAR, VECTOR, MATRIX))
-    yield from (Probe(op, NOT_FINITE) for op in ("IsNaN", "IsInf"))
+    yield from (
+        Probe(op, x)
+        for op in ("IsNaN", "IsInf")
+        for x in (NOT_FINITE, SCALAR, A(math.nan, "float32"), A(math.inf, "float32"))
+    )
     yield from (Probe("IsInf", NOT_FINITE, detect_negative=0), Probe("IsInf", NOT_FINITE, detect_positive=0))
     for bounds in [(-1, 2), (0, 6), (None, 1), (-1, None), (-math.inf, 1), (A(-1, "float32"), A(2, "float32"))]:
         yield Probe("Clip", X, *bounds)
@@ -102,9 +106,10 @@ def casts() -> Iterator[Probe]:
         x = floats(0, 0.4, 0.6, 1, 2.5, 3.5, 100, *([] if "uint8" in (source, to) else [-0.6, -2.5, -7]))
         if "int" in source and "int" in to:  # These wrap around.
             x = (x * 999).astype("int64")
-        yield Probe("Cast", x.astype(source), to=BY_NAME[to], varies=False)
+        yield Probe("Cast", x.astype(source), to=BY_NAME[to], varies=False, unfounded=["drops_high_word"])
         if to == "int64":
             yield Probe("CastLike", x.astype(source), fixed([0]), varies=False)
+    yield Probe("Cast", A([[2**40 + 5, -(2**33) - 7, 2**31]]), to=BY_NAME["int32"], varies=False)
     yield from (Probe("Cast", x > 0, to=FLOAT32, varies=False) for x in (SCALAR, VECTOR, BATCH))
     yield Probe("Cast", MATRIX, to=INT64)
 
@@ -155,7 +160,9 @@ def binary() -> Iterator[Probe]:
         if op not in ("And", "Or", "Xor", "Pow"):
             yield Probe(op, X, -math.inf)
     yield from (*(Probe("Pow", X, exponent) for exponent in (2.0, 3.0, -1.0)), Probe("Pow", abs(X), 1.5))
+    yield from (Probe("Pow", abs(X).astype("float64"), 2.0), Probe("Pow", 2.5, X.astype("float64")))
     yield from (Probe("Mod", X * 5, Y + np.sign(Y), fmod=1), Probe("Mod", X * 5, -1.5, fmod=1))
+    yield Probe("Mod", SCALAR * 9, VECTOR, fmod=1)
     for name, fmod in itertools.product(("int64", "int32"), (0, 1)):
         a, b = integers(-9, 9, 3, 6).astype(name), A([2, -2, 3, -3, 5, -7], name)
         yield from (Probe("Mod", a, b, fmod=fmod), Probe("Mod", a, 4, fmod=fmod))
@@ -167,6 +174,9 @@ def binary() -> Iterator[Probe]:
     yield from (Probe("Where", chosen, X, Y) for chosen in (VECTOR > 0, A(True), normal(1, 4, 1, 1) > 0, fixed(X > 0)))
     yield from (Probe("Where", x > 0, x, np.asarray(x * 2)) for x in (SCALAR, VECTOR, MATRIX))
     yield from (Probe("Where", normal(3, 1) > 0, VECTOR, 0.0), Probe("Where", X > 0, 1.0, 0.0))
+    yield from (
+        Probe("Where", MATRIX > 0, *pair) for pair in [(MATRIX, VECTOR), (VECTOR, MATRIX), (MATRIX, normal(3, 1))]
+    )
     yield Probe("Where", NOT_FINITE > 0, NOT_FINITE[:, ::-1], NOT_FINITE[:, [3, 4, 5, 0, 1, 2]])
 
 
@@ -193,6 +203,7 @@ def reductions() -> Iterator[Probe]:
         yield Probe("TopK", normal(2, 40).round(), [40], axis=1, largest=largest, outputs=2, varies=False)
     yield from (Probe("NonZero", x > 0) for x in (VECTOR, MATRIX, X))
     yield from (Probe("Unique", VECTOR.round(), outputs=4), Probe("Unique", MATRIX > 0, axis=1, outputs=4))
+    yield from (Probe("Unique", np.sort(integers(0, 4, 9))[::-1], outputs=count) for count in (1, 2))
     yield from (Probe("Det", normal(1, 3, 3)), Probe("Det", normal(3, 3)))
 
 
@@ -242,6 +253,11 @@ def _windows() -> Iterator[Probe]:
         yield from (Probe(op, x, weight(4, 4, 3, 3), kernel_shape=[3, 3]) for x in (IMAGE, BATCH))
         yield Probe(op, IMAGE, normal(4, 4, 3, 3), kernel_shape=[3, 3])
         yield Probe(op, IMAGE, weight(4, 4, 3, 3), normal(4), kernel_shape=[3, 3])
+        for x, as_operand in itertools.product((BATCH, normal(2, 4, 4, 5, 6)), (fixed, np.asarray)):
+            count = x.ndim - 2
+            attrs = {"strides": [2] * count, "dilations": [1, 2, 1][:count], "pads": [1] * 2 * count}
+            yield Probe(op, x, as_operand(normal(4, 2, *[2] * count)), kernel_shape=[2] * count, group=2, **attrs)
+        yield Probe(op, BATCH, normal(4, 4, 3, 2), kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 0, 2])
         for rank in (3, 5):
             yield Probe(op, normal(*SHAPES[rank]), weight(4, 4, *[2] * (rank - 2)), kernel_shape=[2] * (rank - 2))
     for op, more in [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})]:
@@ -252,6 +268,8 @@ def _windows() -> Iterator[Probe]:
         yield from (Probe(op, x, kernel_shape=[2] * (x.ndim - 2), **more) for x in (RANKS[3], RANKS[4], BATCH))
     yield Probe("MaxPool", IMAGE, kernel_shape=[2, 2], dilations=[2, 2])
     yield from (Probe("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2], outputs=2) for x in (IMAGE, BATCH))
+    for x in (normal(2, 4, 6), normal(2, 4, 3, 5, 6)):
+        yield Probe("MaxPool", x, kernel_shape=[2] * (x.ndim - 2), outputs=2)
     for op in ("GlobalAveragePool", "GlobalMaxPool"):
         yield from (Probe(op, x) for x in (X, RANKS[3], RANKS[4], BATCH))
 
@@ -301,9 +319,14 @@ def resampling() -> Iterator[Probe]:
         yield Probe("Resize", IMAGE, None, [1.0, 2, 2, 1], **attrs)
         yield Probe("Resize", IMAGE, None, A([1, 1, 2, 1.5], "float32"), **attrs)
     yield Probe("Resize", IMAGE, None, [1.0, 1, 2, 2], mode="linear")
+    for attrs, x in itertools.product(modes[3:6], (normal(2, 3, 5), normal(2, 3, 4, 5, 6))):
+        yield Probe("Resize", x, None, None, [2, 3, *[7] * (x.ndim - 2)], varies=False, **attrs)
     for mode, padding, corners in itertools.product(("linear", "nearest"), ("zeros", "border", "reflection"), (0, 1)):
         yield Probe("GridSample", IMAGE, normal(1, 3, 5, 2) / 2, mode=mode, padding_mode=padding, align_corners=corners)
     yield from (Probe("GridSample", IMAGE, weight(1, 3, 5, 2)), Probe("GridSample", BATCH, normal(2, 3, 5, 2) / 2))
+    between_pixels = A(np.meshgrid(*[np.linspace(-1.25, 1.25, 11)] * 2), "float32").T[None].repeat(2, 0)
+    for mode, height in itertools.product(("linear", "nearest"), (1, 5)):
+        yield Probe("GridSample", normal(2, 3, height, 5), between_pixels, mode=mode, align_corners=1, varies=False)
     rois = A([[0, 0, 8, 6], [2.5, 1.2, 2.9, 7], [-3, -2, 15, 12]], "float32")
     for ratio, alignment in itertools.product((0, 2), ("half_pixel", "output_half_pixel")):
         attrs = {"output_height": 2, "output_width": 3, "spatial_scale": 0.5, "sampling_ratio": ratio}
@@ -358,7 +381,7 @@ def movement() -> Iterator[Probe]:
     ]:
         yield from (Probe("Slice", x, [start], [end], [x.ndim - 1], [step]) for x in (X, MATRIX))
     yield from (Probe("Slice", X, [1, 2], [3, 5], [1, 3], steps) for steps in (None, [1, 2]))
-    yield from (Probe("Slice", X, *bounds, [3]) for bounds in [(A([1]), A([4])), ([0], A([-2])), (A([-4]), [END])])
+    yield from (Probe("Slice", X, *bounds, [3]) for bounds in [(A([1]), A([4])), ([0], A([-2])), (A([-9]), [END])])
     for mode in ("constant", "reflect", "edge"):
         for pads in ([0, 0, 1, 2, 0, 0, 3, 1], [0, 1, 0, 0, 0, 2, 0, 0], A([0, 0, 1, 2, 0, 0, 3, 1])):
             yield Probe("Pad", X, pads, mode=mode)
@@ -420,6 +443,8 @@ def indexing() -> Iterator[Probe]:
             yield Probe("GatherElements", x, indices, axis=axis)
             yield Probe("ScatterElements", x, indices, normal(*order.shape), axis=axis)
     yield Probe("GatherElements", MATRIX, A([[1, 0]]), axis=1)
+    yield Probe("ScatterElements", MATRIX, A([[1, 0]]), normal(1, 2), axis=1)
+    yield Probe("ScatterElements", normal(2), A([1, 0, 1]), A([3, 4, 3], "float32"), varies=False)
     for places in ([[2], [0]], [[2, 1], [0, 5]], [[-1, 1], [0, -2]], [[[2], [0]]], [1, 2]):
         updates = normal(*A(places).shape[:-1], *MATRIX.shape[A(places).shape[-1] :])
         for indices in (A(places), places):
@@ -434,6 +459,27 @@ def indexing() -> Iterator[Probe]:
         yield Probe("ScatterElements", MATRIX, integers(0, 2, 3, 6), MATRIX * 2, reduction=reduction)
     yield from (Probe("OneHot", integers(low, 5, 1, 4), 5, [0.0, 1.0]) for low in (0, -5))
     yield from (Probe("Compress", x, A([True, False, True]), axis=0) for x in (MATRIX, normal(3)))
+
+
+def in_context() -> Iterator[Probe]:
+    """Faults that show only after another op."""
+
+    def on_selected_rows(op, operand):
+        """A size that depends on the data meets a fixed one, which it happens to equal."""
+
+        def build(onnx, x, mask):
+            rows = onnx.Gather(x, onnx.squeeze(onnx.NonZero(mask > 0), 0))
+            (y,) = onnx.emit(op, rows, operand)
+            return [onnx.unsqueeze(y.assume([*y.shape[:-2], 3, 6]), 0)]
+
+        return Probe(op, MATRIX, np.ones(3, "float32"), build=build, varies=False, also=["selected"])
+
+    def reversed_new_axis(onnx, x):
+        return [onnx.slice(onnx.unsqueeze(x, 0), 0, -1, -END, -1)]
+
+    yield from (on_selected_rows(op, normal(3, 1)) for op in ("Add", "Mul", "Sub"))
+    yield on_selected_rows("Expand", [2, 3, 6])
+    yield Probe("Slice", MATRIX, build=reversed_new_axis, varies=False)
 
 
 def quantization() -> Iterator[Probe]:
@@ -474,42 +520,66 @@ def detection() -> Iterator[Probe]:
     yield Probe("NonMaxSuppression", half_overlapping, A([[[2, 1]]], "float32"), [5], [0.5], [0.5], varies=False)
 
 
+def branches(onnx, flag, x):
+    return onnx.if_(flag, lambda: [x * 2], lambda: [x + 1])
+
+
+def uneven_branches(onnx, flag, x):
+    return onnx.if_(flag, lambda: [onnx.slice(x, 0, 1)], lambda: [x])
+
+
+def nested_branches(onnx, flag, x):
+    return onnx.if_(flag, lambda: branches(onnx, onnx.ReduceSum(x, keepdims=0) > 0, x), lambda: [x - 1])
+
+
+def counted(onnx, n, x):
+    return onnx.loop(lambda i, y: Trip([y * 0.5 + onnx.cast(i, FLOAT32) + x]), [x], trips=n)
+
+
+def while_less(onnx, n, x):
+    def step(_, i, a, b):
+        return Trip([i + 1, b, a + 1], i + 1 < n)
+
+    return onnx.loop(step, [onnx.constant(0), x, x * 2], condition=n > 0)
+
+
+def scanning(onnx, n, x):
+    return onnx.loop(lambda i, y: Trip([y + 1], scanned=[y * 2]), [x], trips=n + 1)
+
+
+def growing(onnx, n, x):
+    return onnx.loop(lambda i, y: Trip([onnx.Concat(y, x, axis=0)]), [x], trips=n)
+
+
+def nested_loops(onnx, n, x):
+    return onnx.loop(lambda i, y: Trip(branches(onnx, i > 0, counted(onnx, i, y)[0] + 1)), [x], trips=n)
+
+
+def row_by_row(onnx, n, x):
+    def step(i, total):
+        row = onnx.Gather(x, i)
+        return Trip([total + onnx.split(row, 0, [2, 4])[1]], scanned=[onnx.ArgMax(row, keepdims=0)])
+
+    return onnx.loop(step, [onnx.slice(onnx.Gather(x, 0), 0, 2)], trips=onnx.Max(n, 1))
+
+
+def only_scanning(onnx, n, x):
+    return onnx.loop(lambda i: Trip([], scanned=[onnx.slice(x, 1, i, i + 2) * 2]), [], trips=n + 1)
+
+
 def control_flow() -> Iterator[Probe]:
-    def branches(onnx, flag, x):
-        return onnx.if_(flag, lambda: [x * 2], lambda: [x + 1])
-
-    def uneven_branches(onnx, flag, x):
-        return onnx.if_(flag, lambda: [onnx.slice(x, 0, 1)], lambda: [x])
-
-    def nested_branches(onnx, flag, x):
-        return onnx.if_(flag, lambda: branches(onnx, onnx.ReduceSum(x, keepdims=0) > 0, x), lambda: [x - 1])
-
-    def counted(onnx, n, x):
-        return onnx.loop(lambda i, y: Trip([y * 0.5 + onnx.cast(i, FLOAT32) + x]), [x], trips=n)
-
-    def while_less(onnx, n, x):
-        def step(_, i, a, b):
-            return Trip([i + 1, b, a + 1], i + 1 < n)
-
-        return onnx.loop(step, [onnx.constant(0), x, x * 2], condition=n > 0)
-
-    def scanning(onnx, n, x):
-        return onnx.loop(lambda i, y: Trip([y + 1], scanned=[y * 2]), [x], trips=n + 1)
-
-    def growing(onnx, n, x):
-        return onnx.loop(lambda i, y: Trip([onnx.Concat(y, x, axis=0)]), [x], trips=n)
-
-    def nested_loops(onnx, n, x):
-        return onnx.loop(lambda i, y: Trip(branches(onnx, i > 0, counted(onnx, i, y)[0] + 1)), [x], trips=n)
-
     for build in (branches, uneven_branches, nested_branches):
         yield Probe("If", A(True), MATRIX, build=build, again=[A(False), MATRIX], varies=False)
 
     def copied(build):
         return functools.wraps(build)(lambda onnx, *inputs: [onnx.Identity(y) for y in build(onnx, *inputs)])
 
-    for build in (*map(copied, (counted, while_less, scanning, growing, nested_loops)), counted):
-        yield Probe("Loop", A(3), MATRIX, build=build, again=[A(0), MATRIX], varies=False)
+    for build in (
+        *map(copied, (counted, while_less, scanning, growing, nested_loops, row_by_row, only_scanning)),
+        counted,
+    ):
+        unfounded = [] if build.__name__ == "row_by_row" else ["uses_counter"]  # Only there does its rank matter.
+        yield Probe("Loop", A(3), MATRIX, build=build, again=[A(0), MATRIX], varies=False, unfounded=unfounded)
 
 
 FAMILIES = (
@@ -523,6 +593,7 @@ FAMILIES = (
     resampling,
     movement,
     indexing,
+    in_context,
     quantization,
     recurrent,
     detection,

@@ -21,16 +21,19 @@ from consistency.harness import trace
 from consistency.table import Sample, rows
 from support import run_paddle
 
-ORDINARY = 1.5
-
 
 def ordinary(array: np.ndarray) -> np.ndarray:
     if array.size == 0:
         return np.ones([size or 2 for size in array.shape], array.dtype)
-    return np.where(np.isfinite(array), array, ORDINARY).astype(array.dtype) if array.dtype.kind == "f" else array
+    if array.dtype.kind != "f":
+        return array
+    distinct = np.linspace(1.1, 1.9, array.size).reshape(array.shape)
+    return np.where(np.isfinite(array), array, distinct).astype(array.dtype)
 
 
 def record(sample: Sample, dynamic: bool, folder: Path) -> None:
+    if sample.is_empty and len({array.dtype.kind for array in sample.inputs}) > 1:
+        return  # Its counts or indices would no longer fit.
     sample.inputs = list(map(ordinary, sample.inputs))
     try:
         feed = trace(sample, dynamic, folder)

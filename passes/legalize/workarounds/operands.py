@@ -8,8 +8,7 @@ import itertools
 import numpy as np
 
 from p2o.dialects.core.dtypes import BOOL, FLOAT32, INT32, INT64
-from p2o.dialects.weights.evaluation import slice_range
-from p2o.passes.builder import Builder, Node, Value
+from p2o.passes.builder import Builder, Dim, Node, Value
 from p2o.passes.formulas.axes import along, flat
 from p2o.passes.legalize.decompositions.indexing import element_places
 from p2o.passes.legalize.older_forms._spelling import ints, respell, with_attributes
@@ -89,12 +88,11 @@ def bounds_from_front(onnx: Builder, node: Node) -> Replacement:
     if min(steps) < 0:
         return None
 
-    def from_front(bound: object, axis: int) -> object:
-        if not isinstance(bound, int) or bound >= 0:
+    def from_front(bound: Dim | Value, axis: int) -> Dim | Value:
+        if isinstance(bound, int) and bound >= 0:
             return bound
-        if isinstance(size := x.shape[axis], int):
-            return slice_range(size, bound, size, 1).start
-        return onnx.Max(onnx.vector([size + bound]), 0)
+        place, size = onnx.vector([bound]), onnx.vector([x.shape[axis]])
+        return onnx.Where(place < 0, onnx.Max(place + size, 0), place)
 
     bounds = [onnx.vector(map(from_front, side, axes)) for side in (starts, ends)]
     return respell(onnx, node, "Slice", x, *bounds, *node.inputs[3:])
@@ -106,7 +104,7 @@ def equal_ranks(onnx: Builder, node: Node) -> Replacement:
     return respell(onnx, node, node.name, *operands, **node.attrs)
 
 
-@without("broadcast", "first_broadcast", "all_broadcast", on=BROADCASTING)
+@without("broadcast", "one_number", "first_broadcast", "all_broadcast", on=BROADCASTING)
 def equal_shapes(onnx: Builder, node: Node) -> Replacement:
     if (shape := node.output.static_shape) is not None:
         operands = [value if value.shape == shape else onnx.Expand(value, list(shape)) for value in node.operands]
@@ -156,12 +154,10 @@ def cast_like_int64(onnx: Builder, node: Node) -> Value:
     return onnx.CastLike(node[0], onnx.constant([0], INT64), like=node.outputs)
 
 
-@without("wraps", on=["Cast"])
+@without("wraps", "drops_high_word", on=["Cast"])
 def wrapped_first(onnx: Builder, node: Node) -> Replacement:
     """An integer that a narrower type can't hold keeps its low bits, where some runtimes clamp it."""
     dtype = node.output.dtype
-    if dtype.bits > 16:
-        return None
     x, lowest = node[0], 0 if dtype.is_unsigned else -(1 << dtype.bits - 1)
     x = x if x.dtype.bits >= 32 else onnx.cast(x, INT32)
     return onnx.Cast(onnx.Mod(x - lowest, 1 << dtype.bits) + lowest, to=dtype)
@@ -223,3 +219,33 @@ def scatter_into_flat(onnx: Builder, node: Node) -> Replacement:
     places = flat(onnx, element_places(onnx, x, indices, node.attrs["axis"]))
     items = onnx.ScatterElements(flat(onnx, x), places, flat(onnx, updates), reduction=node.attrs["reduction"])
     return onnx.reshape(items, x.shape)
+
+
+@without("outnumbering", on=["ScatterElements"])
+def scatter_into_longer(onnx: Builder, node: Node) -> Replacement:
+    """OpenCV takes no more updates than there are places, so the updates themselves are appended as spare places."""
+    (x, indices, updates), axis = node.operands, node[0].axis(node.attrs["axis"])
+    if "partial" in traits_of(node):
+        return scatter_into_flat(onnx, node)
+    size = onnx.scalar(x.shape[axis], indices.dtype)
+    indices = onnx.Where(indices < 0, indices + size, indices)
+    longer = onnx.ScatterElements(onnx.concat([x, updates], axis), indices, updates, **node.attrs)
+    return onnx.slice(longer, axis, 0, x.shape[axis])
+
+
+@without("uses_counter", on=["Loop"])
+def counter_as_scalar(onnx: Builder, node: Node) -> Replacement:
+    """OpenCV hands the body its counter as a vector of one."""
+    body = node.op.regions[0].clone()
+    counter, uses = body.block.args[0], list(body.block.args[0].uses)
+    with onnx.scope():
+        onnx.block, onnx.before = body.block, body.block.first_op
+        scalar = onnx.ssa(onnx.Reshape(onnx.bind(Value(INT64, ()), counter), []))
+    for use in uses:
+        use.operation.operands[use.index] = scalar
+    return onnx.emit("Loop", *node.inputs, like=node.outputs, regions=[body])
+
+
+@without("omits_state", on=["GRU", "LSTM", "RNN"])
+def with_final_state(onnx: Builder, node: Node) -> Replacement:
+    return onnx.emit(node.name, *node.inputs, outputs=3 if node.name == "LSTM" else 2, **node.attrs)
