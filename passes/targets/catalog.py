@@ -16,7 +16,7 @@ from p2o.dialects.core.attributes import str_attr
 from p2o.dialects.onnx.schema import VERSIONS
 from p2o.passes.targets.fault_table import FaultTable
 from p2o.passes.targets.profile import Target
-from p2o.passes.targets.runtimes import BUILT_IN, NEWEST_RELEASES, ONNX_RUNTIME
+from p2o.passes.targets.runtimes import BUILT_IN, ONNX_RUNTIME
 from p2o.support.diagnostics import UsageError
 from p2o.support.registries import Registry
 from p2o.support.suggestions import did_you_mean
@@ -41,13 +41,11 @@ def find_target(name: str | None) -> Target:
         raise UsageError(f"there is no target '{runtime}'; {did_you_mean(runtime, runtimes, otherwise=choices)}")
     if not re.fullmatch(r"\d{1,9}(\.\d{1,9})*", version):
         raise UsageError(f"the version in the target '{name}' should be numbers, as in onnxruntime@1.17")
-    if runtime not in NEWEST_RELEASES:
-        raise UsageError(f"the target {runtime} has one profile ({TARGETS[runtime].summary}); leave out '@{version}'")
-    releases = {known.partition("@")[2]: target for known, target in TARGETS.items() if known.startswith(f"{runtime}@")}
-    releases[NEWEST_RELEASES[runtime]] = TARGETS[runtime]
-    if suitable := [release for release in releases if _numbers(release) <= _numbers(version)]:
-        return releases[max(suitable, key=_numbers)]
-    raise UsageError(f"the target '{name}' is too old; the oldest is {runtime}@{min(releases, key=_numbers)}")
+    profiles = [target for known, target in TARGETS.items() if known.partition("@")[0] == runtime]
+    profiles.sort(key=lambda target: _numbers(target.release))
+    if suitable := [target for target in profiles if _numbers(target.release) <= _numbers(version)]:
+        return suitable[-1]
+    raise UsageError(f"p2o has no profile as old as '{name}'; the oldest is {runtime}@{profiles[0].release}")
 
 
 def _numbers(version: str) -> list[int]:
@@ -77,10 +75,10 @@ def register_target(
 def describe_targets() -> str:
     """The table that `--list-targets` prints."""
     width = max(map(len, TARGETS))
-    lines = [f"{'target':{width}}  opsets  default  shapes  runtime"]
+    lines = [f"{'target':{width}}  release   opsets  default  shapes  runtime"]
     for name, target in TARGETS.items():
         opsets, shapes = f"{target.opsets[0]}-{target.opsets[-1]}", "fixed" if target.needs_fixed_shapes else "any"
-        lines.append(f"{name:{width}}  {opsets:6}  {target.opset:<7}  {shapes:6}  {target.summary}")
+        lines.append(f"{name:{width}}  {target.release:8}  {opsets:6}  {target.opset:<7}  {shapes:6}  {target.summary}")
     return "\n".join(lines)
 
 

@@ -33,6 +33,8 @@ class Target:
     name: str
     summary: str = ""
     """For `--list-targets`."""
+    release: str = "0"
+    """The version of the runtime that the profile was made from. It is taken to suit later ones too."""
     opset: int = DEFAULT_OPSET
     """The opset to write unless the user names one."""
     opsets: range = range(MIN_OPSET, MAX_OPSET + 1)

@@ -15,7 +15,8 @@ _FAST_PRODUCTS: frozenset[Preference] = frozenset({"matrix_products", "split_con
 
 ONNX_RUNTIME = Target(
     "onnxruntime",
-    "ONNX Runtime 1.32, on the CPU",
+    "ONNX Runtime on the CPU",
+    release="1.32",
     faulty_types={
         # These compute in float64.
         "Einsum": frozenset({"int64"}),
@@ -46,7 +47,7 @@ def _older_onnx_runtime(release: str, last_opset: int, kernels: str, *without: P
     return replace(
         ONNX_RUNTIME,
         name=f"onnxruntime@{release}",
-        summary=f"ONNX Runtime from {release} on",
+        release=release,
         opsets=range(ONNX_RUNTIME.opsets.start, last_opset + 1),
         kernels=KERNELS / f"onnxruntime-{kernels}.tsv",
         faults=_faults(f"onnxruntime-{release}"),
@@ -62,7 +63,8 @@ BUILT_IN = (
     replace(
         ONNX_RUNTIME,
         name="onnxruntime-web",
-        summary="ONNX Runtime Web 1.31, on WebAssembly",
+        summary="ONNX Runtime Web, on WebAssembly",
+        release="1.31",
         opsets=range(ONNX_RUNTIME.opsets.start, 24),
         kernels=KERNELS / "onnxruntime-1.23.tsv",
         faults=_faults("onnxruntime-web"),
@@ -71,7 +73,8 @@ BUILT_IN = (
     ),
     Target(
         "openvino",
-        "OpenVINO 2026.5, on the CPU",
+        "OpenVINO on the CPU",
+        release="2026.5",
         opsets=_MEASURED_OPSETS,
         faults=_faults("openvino"),
         preferences=_FAST_PRODUCTS,
@@ -79,19 +82,26 @@ BUILT_IN = (
     ),
     Target(
         "opencv",
-        "OpenCV 5, its dnn module",
+        "OpenCV's dnn module",
+        release="5",
         opsets=_MEASURED_OPSETS,
         faults=_faults("opencv"),
         engine="opencv",
         checks_indices=True,
     ),
     Target(
-        "opencv@4.10", "OpenCV from 4.10 on", opsets=_MEASURED_OPSETS, faults=_faults("opencv-4.10"), engine="opencv"
+        "opencv@4.10",
+        "OpenCV's dnn module",
+        release="4.10",
+        opsets=_MEASURED_OPSETS,
+        faults=_faults("opencv-4.10"),
+        engine="opencv",
     ),
-    Target("mnn", "MNN 3.6", opsets=_MEASURED_OPSETS, faults=_faults("mnn"), engine="mnn"),
+    Target("mnn", "MNN", release="3.6", opsets=_MEASURED_OPSETS, faults=_faults("mnn"), engine="mnn"),
     Target(
         "ncnn",
-        "ncnn 20261020, through pnnx",
+        "ncnn, through pnnx",
+        release="20261020",
         opsets=_MEASURED_OPSETS,
         faults=_faults("ncnn"),
         engine="ncnn",
@@ -99,7 +109,8 @@ BUILT_IN = (
     ),
     Target(
         "tract",
-        "tract 0.23",
+        "tract",
+        release="0.23",
         opsets=_MEASURED_OPSETS,
         faults=_faults("tract"),
         engine="tract",
@@ -108,20 +119,19 @@ BUILT_IN = (
     ),
     Target(
         "tensorrt",
-        "TensorRT 10.15, from its documents; never run",
+        "TensorRT, from its documents; never run",
+        release="10.15",
         opsets=range(9, 25),
         faults=_faults("tensorrt"),
         preferences=frozenset({"symmetric_activations"}),
     ),
     Target(
         "rknn",
-        "RKNN-Toolkit2 2.3, from its documents; never run",
+        "RKNN-Toolkit2, from its documents; never run",
+        release="2.3",
         opsets=range(12, 20),
         faults=_faults("rknn"),
         preferences=frozenset({"symmetric_activations"}),
         needs_fixed_shapes=True,
     ),
 )
-
-NEWEST_RELEASES = {"onnxruntime": "1.32", "opencv": "5"}
-"""The first release that the target without a version is known to suit, where an older one has a target of its own."""

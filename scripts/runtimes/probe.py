@@ -152,7 +152,9 @@ class Probe:
         data = [index for index, x in enumerate(self.inputs) if self._is_data(x)]
         if form == "dynamic":  # The channels stay fixed, as in a real model, and so do the axes that broadcast.
             first = arrays[0]
-            is_fixed = [(axis == 1 and first.ndim > 2) or (axis > 0 and size == 1) for axis, size in enumerate(first.shape)]
+            is_fixed = [
+                (axis == 1 and first.ndim > 2) or (axis > 0 and size == 1) for axis, size in enumerate(first.shape)
+            ]
             is_fixed[-1] |= self.op in WEIGHING_LAST_AXIS
             dims = Value(values[0].dtype, [size if keep else None for size, keep in zip(first.shape, is_fixed)]).dims
             for index in data:

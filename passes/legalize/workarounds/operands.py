@@ -12,7 +12,7 @@ from p2o.passes.builder import Builder, Dim, Node, Value
 from p2o.passes.formulas.axes import along, flat
 from p2o.passes.legalize.decompositions.indexing import element_places
 from p2o.passes.legalize.older_forms._spelling import ints, respell, with_attributes
-from p2o.passes.legalize.older_forms.movement import reshape_that_copies, whole_shape
+from p2o.passes.legalize.older_forms.movement import reshape_that_copies
 from p2o.passes.legalize.older_forms.reductions import last_index, top_k_of_largest
 from p2o.passes.legalize.registry import without
 from p2o.passes.legalize.traits import AXES_OPERAND, BROADCASTING, INDEXING, WITH_AXIS, axes_of, traits_of
@@ -23,7 +23,6 @@ _LONGEST_SORT = 2048
 """Sorting by counting compares every pair of items."""
 
 without("allowzero=1", on=["Reshape"])(reshape_that_copies)
-without("partial", on=["Shape"])(whole_shape)
 without("select_last_index=1", on=["ArgMax", "ArgMin"])(last_index)
 without("largest=0", on=["TopK"])(top_k_of_largest)
 

@@ -1,31 +1,21 @@
 """Each ONNX op, legalized and run in ONNX Runtime, against ONNX's reference implementation of its newest form."""
 
-import io
 import math
 
 import numpy as np
 import onnx
 import pytest
-from onnx.reference import ReferenceEvaluator
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block
 
-from p2o.dialects import functions
 from p2o.dialects.context import make_context
-from p2o.dialects.core.attributes import i64_attr
-from p2o.dialects.core.dtypes import BFLOAT16, BY_NUMPY, FLOAT32
-from p2o.dialects.core.types import make_type
-from p2o.dialects.onnx import ReturnOp
+from p2o.dialects.core.dtypes import BFLOAT16
 from p2o.dialects.onnx.schema import MAX_OPSET, MIN_OPSET, schema_at
-from p2o.formats.onnx.writer.model import write_onnx
-from p2o.passes.builder import Builder, Value
-from p2o.passes.deploy.axis_names import NameAxes
-from p2o.passes.legalize.driver import LegalizeOnnx, OpsetTooLow
+from p2o.passes.legalize.driver import OpsetTooLow
 from p2o.passes.legalize.registry import DECOMPOSITIONS, load_rules
 from p2o.passes.legalize.upgrade import UpgradeOnnx
 from p2o.passes.optimize.driver import OptimizeOnnx
-from p2o.support.diagnostics import P2OError, collected_warnings
+from p2o.support.diagnostics import P2OError
 from support import assert_same, normal, op_types, run_onnx
+from support.onnx_cases import Case, legalized
 
 A = np.array
 X, IMAGE = normal(2, 3, 4), normal(1, 4, 6, 8)
@@ -35,39 +25,6 @@ LARGE = A([[2**62 + 1, -(2**62) - 3, 7], [2**53 + 1, 2**53, -(2**33) - 1]])
 INTS = A([[5, -7, 0, 3], [-2, 9, 4, -8]], "int32")
 UNIT = np.linspace(-1, 1, 41)
 PLACES = A([[[2, -1, 0, 1]], [[0, 0, -3, 1]]])
-
-
-class Case:
-    """Arrays are inputs, and other operands are constants. `lowest` is the first opset that can express it."""
-
-    def __init__(self, op, *operands, lowest=MIN_OPSET, outputs=1, avoidable=True, **attrs):
-        self.op, self.operands, self.attrs = op, operands, attrs
-        self.lowest, self.outputs, self.avoidable = lowest, outputs, avoidable
-        self.feed = {f"x{i}": x for i, x in enumerate(operands) if isinstance(x, np.ndarray)}
-
-    def module(self, dynamic=False, through=None):
-        """If `dynamic`, the sizes of the first input are. `through` replaces float32 inside the model."""
-        shapes = [[None] * x.ndim if dynamic and name == "x0" else x.shape for name, x in self.feed.items()]
-        values = [Value(BY_NUMPY[x.dtype], shape) for x, shape in zip(self.feed.values(), shapes)]
-        builder = Builder(block := Block(arg_types=[make_type(*value.info) for value in values]))
-        for value, argument in zip(values, block.args):
-            builder.bind(value, argument)
-        given = (builder.cast(value, through) if through and value.dtype is FLOAT32 else value for value in values)
-        operands = [next(given) if isinstance(x, np.ndarray) else x for x in self.operands]
-        results = builder.emit(self.op, *operands, outputs=self.outputs, **self.attrs)
-        results = [builder.cast(value, FLOAT32) if value.dtype is through else value for value in results]
-        block.add_op(ReturnOp.create(operands=list(map(builder.ssa, results))))
-        outputs = [functions.Port(f"y{i}") for i in range(len(results))]
-        module = functions.make_module("main", block, list(map(functions.Port, self.feed)), outputs)
-        NameAxes().apply(make_context(), module)
-        return module
-
-    def expected(self):
-        module = self.module()
-        # The reference implementation doesn't know the newest attribute of CastLike.
-        module.attributes[functions.OPSET] = i64_attr(21 if self.op == "CastLike" else MAX_OPSET)
-        with np.errstate(all="ignore"):
-            return [np.asarray(y) for y in ReferenceEvaluator(exported(module)).run(None, self.feed)]
 
 
 def kept(*args, **attrs):
@@ -138,6 +95,9 @@ CASES = [
     Case("BatchNormalization", X, *np.abs(X[0].T)),
     Case("Attention", IMAGE, IMAGE[:, :2], IMAGE[:, 2:], is_causal=1),
     Case("Dropout", X),
+    Case("RNN", X, normal(2, 3, 4), normal(2, 3, 3), normal(2, 6), hidden_size=3, direction="bidirectional", outputs=2),
+    Case("GRU", X, normal(1, 9, 4), normal(1, 9, 3), normal(1, 18), hidden_size=3, linear_before_reset=1, outputs=2),
+    Case("LSTM", X, normal(1, 12, 4), normal(1, 12, 3), normal(1, 24), hidden_size=3, outputs=2),
     kept("MaxPool", IMAGE, kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1, dilations=[1, 1]),
     kept("AveragePool", IMAGE, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4, ceil_mode=1),
     kept(
@@ -186,20 +146,6 @@ CASES = [
     kept("NonZero", A([0, 1e-300, np.nan]), lowest=9),
 ]
 every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.op)
-
-
-def exported(module: ModuleOp):
-    module.verify()
-    write_onnx(module, stream := io.BytesIO())
-    return stream.getvalue()
-
-
-def legalized(module, opset, *avoided):
-    with collected_warnings() as warnings:
-        LegalizeOnnx(opset, avoided).apply(make_context(), module)
-    assert not warnings
-    NameAxes().apply(make_context(), module)
-    return exported(module)
 
 
 def opsets_that_differ(case):
@@ -297,3 +243,9 @@ def test_opset_10_infers_no_false_size_for_a_slice():
     graph = onnx.load_from_string(data).graph
     assert "Slice" not in {node.op_type for node in graph.node if node.input[0] == "x0"}
     assert_same(run_onnx(data, case.feed), case.expected())
+
+
+@pytest.mark.parametrize("opset", [24, 25, MAX_OPSET])
+def test_swish_is_spelled_out_because_onnx_runtime_loads_it_in_one_opset_only(opset):
+    case = Case("Swish", X)
+    assert_same(run_onnx(legalized(case.module(), opset), case.feed), case.expected())
