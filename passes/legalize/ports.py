@@ -16,7 +16,7 @@ from p2o.passes.builder import Builder, Value, is_guard
 from p2o.passes.builder.guards import GUARD_PREFIX
 from p2o.passes.builder.inexact import allows_inexact
 from p2o.passes.legalize.traits import WINDOWED
-from p2o.passes.rewriting.rewriter import bind_inputs
+from p2o.passes.rewriting.inference import bind_inputs
 from p2o.passes.targets import Target
 
 

@@ -6,14 +6,17 @@ Candidates are held in dense [groups, count] tensors, where the score `DROPPED` 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from p2o.dialects.core.dtypes import FLOAT32, INT32, INT64
 from p2o.passes.builder import Builder, Dim, Value
 from p2o.passes.builder.control_flow import Trip
+from p2o.passes.lowerings.detection._polygons import Polygons, guard_simple, polygon_overlap
 from p2o.support.diagnostics import Refusal
 
 DROPPED = -math.inf
+POLYGON_WIDTHS = (8, 16, 24, 32)
 _LONGEST_SIDE = 1e18
 """The sum of two areas is finite in float32 below this."""
 
@@ -82,7 +85,7 @@ def overlap(onnx: Builder, a: Rectangles, b: Rectangles, pixel: int) -> Value:
 
 
 class Suppression(NamedTuple):
-    """Greedy non-maximum suppression, of boxes [groups, count, 4] whose scores descend within each group."""
+    """Greedy non-maximum suppression, of boxes [groups, count, 4] or polygons whose scores descend within each group."""
 
     threshold: float
     pixel: int = 0
@@ -93,6 +96,8 @@ class Suppression(NamedTuple):
 
     def apply(self, onnx: Builder, boxes: Value, scores: Value, shortest_side: float = 0) -> Value:
         """The scores, with the suppressed ones dropped. `shortest_side` is what the caller guarantees."""
+        if boxes.shape[-1] in POLYGON_WIDTHS:
+            return self._looped(onnx, boxes, scores)
         adapts = self.eta < 1 and self.threshold > 0.5
         if adapts or boxes.dtype is not FLOAT32 or not 0 <= self.threshold <= 1 or (self.pixel and not self.threshold):
             return self._looped(onnx, boxes, scores)
@@ -109,9 +114,7 @@ class Suppression(NamedTuple):
             # An empty or thin box is treated differently only where it meets another one.
             is_broken = ~both(onnx, (sides >= 0) & (sides < _LONGEST_SIDE)) & is_in
             is_safe = (count(onnx, is_odd, 1) < 2) & (count(onnx, is_broken, 1) < 1)
-            onnx.guard(
-                is_safe, f"got boxes that are inside out or nearly empty, which {onnx.target.name} can't compare"
-            )
+            onnx.guard(is_safe, "got boxes that are inside out or nearly empty, which only a Loop can compare")
             return self._native(onnx, boxes, scores)
         return onnx.if_(
             count(onnx, is_odd) > 0,
@@ -135,15 +138,29 @@ class Suppression(NamedTuple):
         nothing = onnx.full(one_class.shape, DROPPED, scores.dtype)
         return onnx.squeeze(onnx.ScatterND(nothing, kept, onnx.GatherND(one_class, kept)), 1).assume(scores.shape)
 
+    def _overlaps(self, onnx: Builder, boxes: Value, scores: Value) -> Callable[[Value], Value]:
+        """From the index of one box in each group to its overlap with all of that group."""
+        if boxes.shape[-1] in POLYGON_WIDTHS:
+            polygons = Polygons.of(onnx, boxes)
+            guard_simple(onnx, polygons, scores > DROPPED)
+            return lambda best: polygon_overlap(onnx, polygons, best)
+        every = rectangles(onnx, boxes, self.pixel)
+
+        def overlap_with(best: Value) -> Value:
+            chosen = Rectangles(*(onnx.GatherElements(part, best, axis=1) for part in every))
+            return overlap(onnx, every, chosen, self.pixel)
+
+        return overlap_with
+
     def _looped(self, onnx: Builder, boxes: Value, scores: Value) -> Value:
         """Each trip keeps the best box that is left in every group."""
-        every, positions = rectangles(onnx, boxes, self.pixel), onnx.arange(scores.shape[1])
+        overlap_with, positions = self._overlaps(onnx, boxes, scores), onnx.arange(scores.shape[1])
 
         def keep_one(_: Value, kept: Value, worst: Value, threshold: Value) -> Trip:
             is_left = worst <= threshold
             best = onnx.ArgMax(onnx.cast(is_left, INT32), axis=1)
             is_best = is_left & onnx.Equal(positions, best)
-            ratio = overlap(onnx, every, Rectangles(*(onnx.GatherElements(v, best, axis=1) for v in every)), self.pixel)
+            ratio = overlap_with(best)
             worst = onnx.Where(is_best | ~(ratio <= threshold), math.inf, onnx.Max(worst, ratio))
             if self.eta < 1:
                 threshold = onnx.Where(threshold > 0.5, threshold * self.eta, threshold)

@@ -11,6 +11,7 @@ from p2o.passes.builder.control_flow import Trip
 from p2o.passes.conversion.registry import lowers
 from p2o.passes.lowerings.detection._boxes import (
     DROPPED,
+    POLYGON_WIDTHS,
     Rectangles,
     Suppression,
     at_most,
@@ -48,7 +49,9 @@ def _shared_box_candidates(onnx: Builder, scores: Value, threshold: float, backg
     return [best, index]
 
 
-def _box_list(onnx: Builder, boxes: Value) -> Value:
+def _box_list(onnx: Builder, boxes: Value, takes_polygons: bool = False) -> Value:
+    if takes_polygons and boxes.shape[-1] in POLYGON_WIDTHS:
+        return onnx.reshape(boxes, [-1, boxes.shape[-1]])
     if isinstance(boxes.shape[-1], int) and boxes.shape[-1] != 4:
         raise Refusal(f"has polygons of {boxes.shape[-1]} coordinates, not rectangles; cut before it with --strip-nms")
     return onnx.reshape(boxes, [-1, 4])
@@ -85,7 +88,7 @@ def _detections(
     return rows, index.assume([rows.shape[0], 1]), count(onnx, is_kept, 1)
 
 
-@lowers("multiclass_nms3", limits="rectangles only, not polygons")
+@lowers("multiclass_nms3")
 def multiclass_nms3(
     onnx: Builder,
     bboxes: Value,
@@ -100,7 +103,8 @@ def multiclass_nms3(
     nms_eta: float,
     background_label: int,
 ) -> tuple[Value, Value, Value]:
-    boxes, classes, shares_boxes = _box_list(onnx, bboxes), scores.shape[1], scores.rank == 3
+    classes, shares_boxes = scores.shape[1], scores.rank == 3
+    boxes = _box_list(onnx, bboxes, takes_polygons=shares_boxes)
     if shares_boxes:
         images = scores.shape[0]
         best, index = _shared_box_candidates(onnx, scores, score_threshold, background_label, nms_top_k)
@@ -118,7 +122,7 @@ def multiclass_nms3(
     )
 
 
-@lowers("matrix_nms", limits="equal scores may come in another order")
+@lowers("matrix_nms")
 def matrix_nms(
     onnx: Builder,
     bboxes: Value,

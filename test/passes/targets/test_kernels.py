@@ -2,7 +2,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
-def test_the_table_is_that_of_the_installed_onnx_runtime():
-    generator = Path(__file__).parents[3] / "scripts" / "generate_kernels.py"
+
+@pytest.mark.parametrize("script", ["generate_kernels.py", "generate_avoidable_ops.py"])
+def test_what_is_generated_is_up_to_date(script):
+    generator = Path(__file__).parents[3] / "scripts" / script
     subprocess.run([sys.executable, generator, "--check"], check=True)
