@@ -85,7 +85,7 @@ def overlap(onnx: Builder, a: Rectangles, b: Rectangles, pixel: int) -> Value:
 
 
 class Suppression(NamedTuple):
-    """Greedy non-maximum suppression, of boxes [groups, count, 4] or polygons whose scores descend within each group."""
+    """Greedy suppression, of boxes [groups, count, coordinates] whose scores descend within each group."""
 
     threshold: float
     pixel: int = 0
