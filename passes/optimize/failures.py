@@ -23,10 +23,6 @@ def cannot_fail(node: Node) -> bool:
         return False
 
 
-def is_never_zero(dim: Dim) -> bool:
-    return never_negative(dim - 1)
-
-
 def is_size(item: Dim | None, near: Value) -> bool:
     """Whether an item of an integer vector is known not to be negative."""
     return item is not None and (never_negative(item) or (isinstance(item, Size) and near.is_size_of_an_axis(item)))
@@ -42,7 +38,7 @@ def sizes_that_must_not_be_zero(reshape: Node) -> list[Dim]:
     """ONNX can't work out a -1 from other sizes that multiply to zero."""
     items = reshape[1].elements or ()
     others = [dim for item, dim in zip(items, reshape.output.shape) if item != -1] if -1 in items else []
-    return [dim for dim in others if not is_never_zero(dim)]
+    return [dim for dim in others if not reshape.output.builder.is_positive(dim)]
 
 
 def surely_broadcast(*shapes: Sequence[Dim]) -> bool:

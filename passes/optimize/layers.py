@@ -39,8 +39,6 @@ def join_parallel_convolutions(onnx: Builder, node: Node) -> Value | None:
     first, second = only_use_of(node[0], "Conv"), only_use_of(node[1], "Conv")
     if not first or not second or first[0] is not second[0] or not may_reassociate(node.output):
         return None
-    if any(value.tensor is None for value in (*first.operands[1:], *second.operands[1:])):
-        return None
     for large, small in ((first, second), (second, first)):
         if (margins := _margins(large, small)) is not None:
             weight = large[1] + onnx.Pad(small[1], margins)

@@ -8,7 +8,7 @@ from p2o.dialects.onnx.inference.movement import FAR, slice_steps
 from p2o.dialects.onnx.inference.shapes import REDUCTIONS
 from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Dim, Node, Size, Value
-from p2o.passes.optimize.failures import cannot_fail, has_known_target, is_never_zero, sizes_that_must_not_be_zero
+from p2o.passes.optimize.failures import cannot_fail, has_known_target, sizes_that_must_not_be_zero
 from p2o.passes.rewriting.rule_set import RuleSet, only_use_of
 
 RULES = RuleSet()
@@ -72,7 +72,8 @@ def _constant_target(x: Value, dims: tuple[Dim, ...], nonzero: Collection[Dim]) 
     if -1 not in target:
         return target
     others = [dim for dim, spelled in zip(dims, target) if spelled != -1]
-    if target.count(-1) > 1 or x.dims is None or not all(is_never_zero(dim) or dim in nonzero for dim in others):
+    may_be_zero = not all(dim in nonzero or x.builder.is_positive(dim) for dim in others)
+    if target.count(-1) > 1 or x.dims is None or may_be_zero:
         return None
     return target if x.size // product(others) == dims[target.index(-1)] else None
 
@@ -90,16 +91,15 @@ def join_reshapes(onnx: Builder, node: Node) -> Value | None:
         return None
     if (joined := reshaped(onnx, inner[0], node.output, (inner, node))) is not None:
         return joined
-    if node.name == "Reshape" and _keeps_count(inner) and _copies_the_same(node, inner[0]):
+    if node.name == "Reshape" and _keeps_count(inner) and not _may_copy_a_size(node):
         return onnx.Reshape(inner[0], node[1], **node.attrs)
     return None
 
 
-def _copies_the_same(reshape: Node, other: Value) -> bool:
-    """Whether a 0 in the target, also one that turns up at run time, would mean the same for another operand."""
-    may_be_zero = [axis for axis, item in enumerate(reshape[1].elements or ()) if item == 0 or isinstance(item, Size)]
-    sizes = [(reshape[0].shape[axis : axis + 1], other.shape[axis : axis + 1]) for axis in may_be_zero]
-    return reshape.attrs["allowzero"] or all(own == others for own, others in sizes)
+def _may_copy_a_size(reshape: Node) -> bool:
+    """A 0 in the target, also one that turns up at run time, stands for a size of the operand."""
+    sizes = [item for item in reshape[1].elements or () if item is not None and item != -1]
+    return not reshape.attrs["allowzero"] and not all(map(reshape.output.builder.is_positive, sizes))
 
 
 @RULES.on("Reshape")

@@ -47,6 +47,7 @@ CASES = {
         Miss(lambda x: conv(x) * weight(6), x="n,4,8,8"),
         Miss(lambda x: conv(x) * weight(1, 1, 6, 1, 1), x=IMAGE),
         Miss(lambda x: op.Gemm(x, weight(4, 1)) * weight(3), x="n,4"),
+        Miss(lambda x, w: op.Gemm(x, w) + 1.0, x="2,4", w="4,m"),
         Miss(lambda x: 2.0 / op.Gemm(x, weight(4, 6)), x="n,4"),
         Miss(lambda x: op.Gemm(x, weight(4, 6), weight(6), beta=2.0) + weight(6), x="n,4"),
         Miss(lambda x: op.Gemm(x, weight(4, 6), weight(3, 6)) * weight(6), x="3,4"),
@@ -105,6 +106,7 @@ CASES = {
     affine.shift_between_convolutions: [
         Match(between(lambda x: per_channel(x, 6)), x=IMAGE, leaves="Conv Relu BatchNormalization MaxPool"),
         Match(between(lambda x: x - 2.0), x=IMAGE, leaves="Conv Relu BatchNormalization MaxPool"),
+        Miss(between(lambda x: x + 2.0, after=op.GlobalAveragePool), x="n,4,3,3"),
         Miss(between(lambda x: 2.0 - x), x=IMAGE),
         Miss(between(lambda x: x + weight(6)), x="n,4,8,8"),
         Miss(between(lambda x: x + 2.0, after=op.Exp), x=IMAGE),

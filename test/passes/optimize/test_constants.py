@@ -26,6 +26,7 @@ CASES = {
     ],
     constants.fold_split: [
         Match(lambda x: [x * part for part in op.Split(weight(2, 3), [1, 2], axis=1, outputs=2)], x="n,2,1"),
+        Match(lambda x: [x * part for part in op.Split(weight(4), num_outputs=2, outputs=2)], x="n,1"),
         Miss(lambda k: op.Split(weight(3), k, outputs=2), k=np.array([1, 2])),
         Miss(lambda x: op.Split(x, [1, 2], outputs=2), x="3"),
     ],

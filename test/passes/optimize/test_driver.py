@@ -10,11 +10,13 @@ from p2o.dialects.core.ssa import set_type
 from p2o.dialects.core.types import make_type, type_info
 from p2o.dialects.functions import entry_function, returned
 from p2o.dialects.onnx import ConstantOp
+from p2o.passes.optimize.common_ops import MergingRewriter
 from p2o.passes.optimize.driver import InferShapes, OptimizeOnnx
 from p2o.passes.rewriting import inference
 from p2o.passes.rewriting.rule_set import Goal, RuleSet, merged
 from p2o.passes.targets import find_target
 from support import normal, save_model, to_onnx
+from support.onnx_models import parse
 from support.rules import Case, assert_linear, imported, op, open_session, run_or_stop, weight
 
 
@@ -65,6 +67,12 @@ COMMON = {
         lambda x: op.If(op.Greater(op.Size(x), 3), lambda: op.Exp(x), lambda: x) + op.Exp(x),
         "Size Greater If Exp Exp Add",
     ),
+    "inside a branch": (
+        lambda x: op.If(
+            op.Greater(op.Size(x), 3), lambda: op.Sum(*(op.Softmax(x, axis=a) for a in (0, 1, 0))), lambda: x
+        ),
+        "Size Greater If Softmax Softmax Sum",
+    ),
     "a layer that has changed": (
         lambda x: (op.Gemm(x, np.eye(3, dtype="float32")) * 2.0, op.Gemm(x, np.eye(3, dtype="float32"))),
         "Gemm Gemm",
@@ -75,6 +83,28 @@ COMMON = {
 @pytest.mark.parametrize(("formula", "leaves"), COMMON.values(), ids=COMMON)
 def test_common_ops(formula, leaves, tmp_path):
     Case(formula, x="n,3", sizes=[{}, {"n": 1}], leaves=leaves).check(tmp_path)
+
+
+def test_a_constant_in_a_branch_does_not_serve_the_other_branch(tmp_path):
+    branch = "g () => (float y) {{ one = Constant <value_float = 1.0> () y = {}(x, one) }}".format
+    branches = f"then_branch = {branch('Add')}, else_branch = {branch('Sub')}"
+    text = f"g (bool c, float x) => (float z) {{ z = If (c) <{branches}> }}"
+    data, _ = to_onnx(imported(parse(text).SerializeToString(), tmp_path))
+    feeds = [{"c": np.array(c), "x": np.array(5, "float32")} for c in (True, False)]
+    assert [run_or_stop(open_session(data), feed) for feed in feeds] == [[6], [4]]
+
+
+def test_a_model_that_has_settled_is_not_walked_again(tmp_path, monkeypatch):
+    module, walks, run = imported(Case(lambda x: op.Exp(x), x="n").model(), tmp_path), [], MergingRewriter.run
+    monkeypatch.setattr(MergingRewriter, "run", lambda self: walks.append(run(self)))
+    OptimizeOnnx().apply(make_context(), module)
+    assert len(walks) == 2
+
+
+def test_a_cast_stays_if_nothing_else_can_give_the_output_its_rank(tmp_path):
+    model = parse("g (float[] x) => (float[n, 3] y) { y = Cast <to = 1> (x) }")
+    OptimizeOnnx().apply(make_context(), module := imported(model.SerializeToString(), tmp_path))
+    assert type_info(returned(entry_function(module))[0].type).dims == (None, 3)
 
 
 def test_work_is_not_moved_into_a_loop(tmp_path):

@@ -25,6 +25,7 @@ CASES = {
         Match(lambda x: conv(x) + conv(x, (1, 1)), x=IMAGE, leaves="Conv"),
         Match(lambda x: conv(x, (1, 3), bias=False, group=2) + conv(x, (5, 3), group=2), x=IMAGE, leaves="Conv"),
         Match(lambda x: conv(x, bias=False) + conv(x, (2, 1), [0, 0, 1, 0], bias=False), x=IMAGE, leaves="Conv"),
+        Miss(lambda x: conv(x, (3, 1), [0, 0, 3, 0]) + conv(x, (1, 1), [1, 0, 0, 0]), x=IMAGE),
         Miss(lambda x: conv(x, (1, 3)) + conv(x, (3, 1)), x=IMAGE),
         Miss(lambda x: conv(x) + conv(op.Relu(x)), x=IMAGE),
         Miss(lambda x: conv(x) + conv(x, group=2), x=IMAGE),
@@ -49,6 +50,7 @@ CASES = {
         Match(lambda x: cropped(conv(x), [1], [2]), x="n,4,2,w", leaves="Conv"),
         Miss(lambda x: cropped(conv(x), [1, 1]), x=IMAGE, sizes=ROWS),
         Miss(lambda x: cropped(conv(x, (2, 2), dilations=[2, 2]), [1, 1]), x=IMAGE, sizes=ROWS),
+        Miss(lambda x: cropped(op.Relu(conv(x)), [1, 1]), x="n,4,6,6"),
         Miss(lambda x: cropped(conv(x), [2, 0]), x="n,4,6,6"),
         Miss(lambda x: cropped(conv(x), [1, 1], end=4), x="n,4,6,6"),
         Miss(lambda x: cropped(conv(x), [1, 1], step=2), x="n,4,6,6"),
@@ -58,6 +60,7 @@ CASES = {
     layers.join_linear_layers: [
         Match(lambda x: gemm(gemm(x, 4, 2), 2, 4), x="n,4", leaves="Gemm"),
         Match(lambda x: gemm(gemm(x, 4, 8), 8, 3, bias=False), x="n,4", leaves="Gemm"),
+        Miss(lambda x: gemm(gemm(x, 4, 4, bias=False), 4, 4), x="n,4"),
         Miss(lambda x: gemm(gemm(x, 5, 2), 2, 4), x="n,5"),
         Miss(lambda x: gemm(gemm(x, 4, 4, transB=1), 4, 4), x="n,4"),
         Miss(lambda x: gemm(gemm(x, 4, 4), 4, 4, alpha=2.0), x="n,4"),

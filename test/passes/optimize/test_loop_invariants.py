@@ -32,6 +32,7 @@ CASES = {
         hoisted(lambda x, y: op.Clip(op.Exp(x) * y, 0.0, 1.0), "Exp Mul Clip", x="n,3", y="n,1"),
         hoisted(lambda x, y: op.Transpose(x) @ op.Gemm(x, y, transB=1), "Transpose Gemm MatMul", x="n,3", y="4,3"),
         hoisted(lambda x: op.Gather(op.Reshape(x, [0, 2, 3]), [-3, 2], axis=2), "Reshape Gather", x="n,6"),
+        hoisted(lambda x: op.Reshape(x, [-1, 3]), "Reshape", x="n,6"),
         hoisted(lambda x: op.Squeeze(op.Slice(x, [1], [9]), [1]), "Slice Squeeze", x="n,1"),
         hoisted(lambda x, y: op.Concat(x, op.Tile(y, [2, 1]), axis=0), "Tile Concat", x="n,3", y="2,3"),
         hoisted(lambda x: op.Split(x, [1, 2], axis=1, outputs=2)[1], "Split", x="n,3"),

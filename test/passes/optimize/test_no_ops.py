@@ -1,5 +1,9 @@
-import numpy as np
+import itertools
 
+import numpy as np
+import pytest
+
+from p2o.dialects.core.dtypes import BY_NAME
 from p2o.passes.optimize import no_ops
 from support.rules import Match, Miss, op, rule_tests, weight
 
@@ -157,3 +161,18 @@ CASES = {
 }
 
 test_rule = rule_tests(CASES)
+
+NUMBERS = ["bool", "int8", "uint8", "int16", "int32", "uint32", "int64", "bfloat16", "float16", "float32", "float64"]
+
+
+def extremes(dtype):
+    if dtype.is_float:
+        return [1 + 2.0 ** -{16: 7, 32: 23, 64: 52}[dtype.bits], 1 + 2.0**-10, 2.0**100, -1.0]
+    return [False, True] if dtype.is_bool else [np.iinfo(dtype.numpy).min, np.iinfo(dtype.numpy).max]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_type_holds_another_if_its_hardest_values_survive():
+    for wide, narrow in itertools.permutations(map(BY_NAME.get, NUMBERS), 2):
+        values = narrow.cast(np.array(extremes(narrow)))
+        assert no_ops.holds(wide, narrow) == (wide.cast(values).tolist() == values.tolist()), (wide, narrow)

@@ -46,7 +46,7 @@ def attention(x):
 
 def flatten_by_hand(x):
     shape = paddle.shape(x)
-    return x.reshape([shape[0], shape[1], shape[2] * shape[3]])
+    return x.reshape([shape[0] * shape[2] * shape[3], shape[1]])
 
 
 def between_convs(x):
@@ -54,7 +54,8 @@ def between_convs(x):
 
 
 def scaled_heads(x):
-    return F.linear(x, weight(8, 8), weight(8)).reshape([0, 0, 2, 4]).transpose([0, 2, 1, 3]) / 3
+    batch, length = paddle.shape(x)[0], paddle.shape(x)[1]
+    return F.linear(x, weight(8, 8), weight(8)).reshape([batch, length, 2, 4]).transpose([0, 2, 1, 3]) / 3
 
 
 def packed_heads(x):

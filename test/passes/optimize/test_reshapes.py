@@ -31,6 +31,7 @@ CASES = {
         Match(lambda x: op.Reshape(op.Reshape(x, [-1, 2]), [-1, 1, 2]), x="n", sizes=[{"n": 4}], stops=[{"n": 5}]),
         Match(lambda x: op.Unsqueeze(op.Reshape(x, [0, -1]), [1]), x="n,m,2", leaves="Reshape"),
         Match(lambda x: reshape(op.Flatten(x), op.size(x, 1), 2, op.size(x, 0)), x="n,m,2"),
+        Miss(lambda x: op.Reshape(op.Unsqueeze(x, [0]), op.vector(op.size(x, 1), op.size(x, 0))), x="n,m"),
         Miss(lambda x: op.Unsqueeze(merged(x), [1]), x="n,m,2"),
         Miss(lambda x: op.Unsqueeze(op.Squeeze(x, [1]), [1]), x="n,m", sizes=[{"m": 1}], stops=[{"m": 2}]),
         Miss(lambda x: op.Reshape(op.Reshape(x, [-1, 4]), [-1, 2]), x="n", sizes=[{"n": 8}], stops=[{"n": 6}]),
@@ -43,12 +44,13 @@ CASES = {
         Match(lambda x: reshape(x, op.size(x, 0) * op.size(x, 1), 2, 3), x="n,m,6", leaves="Reshape"),
         Match(lambda x: op.Reshape(x, op.vector(op.size(x, 0), -1)), x="n,m,6", leaves="Reshape"),
         Match(lambda x: reshape(x, op.size(x, 0), 2, 3), x="n,m", sizes=[{"m": 6}], stops=[{"m": 12}]),
+        Match(lambda x: op.Reshape(x, op.vector(op.Shape(x, end=2), -1)), x="n,m,k,2", leaves="Reshape"),
         Miss(merged, x="n,m,k"),
         Miss(lambda x, y: reshape(x, op.size(y, 0), 3), x="n,3", y="m", sizes=[{"m": 5}], stops=[{"m": 4}]),
         Miss(lambda x, k: reshape(x, k, 3), x="n,3", k=np.array([5]), stops=[{"k": [4]}]),
     ],
     reshapes.range_of_scalars: [
-        Match(lambda x: op.Range(1, op.Reshape(op.Shape(x), op.Shape(op.size(x, 0))), 2), x="n"),
+        Match(lambda x: op.Range(1, op.If(True, lambda: op.Shape(x), lambda: op.Size(x)), 2), x="n"),
         Miss(lambda x: op.Range(1, op.Size(x), 2), x="n"),
     ],
     reshapes.constant_expansion: [
@@ -75,6 +77,7 @@ CASES = {
     reshapes.join_slices: [
         Match(lambda x: op.Slice(op.Slice(x, [1], [END], [1]), [0], [-1], [0]), x="n,m", leaves="Slice"),
         Match(lambda x: op.Slice(op.Slice(x, [1], [END], [-1], [2]), [0], [-1], [0]), x="n,m", leaves="Slice"),
+        Match(lambda x: op.Slice(op.Slice(x, [1], [END], [1], [2]), [0], [9], [0], [2]), x="n,m", leaves="Slice"),
         Miss(lambda x: op.Slice(op.Slice(x, [1], [END], [-1]), [0], [-1], [1]), x="n,m"),
         Miss(lambda x, k: op.Slice(op.Slice(x, k, [END], [1]), [0], [-1], [0]), x="n,m", k=np.array([1])),
     ],
