@@ -67,6 +67,7 @@ generate: $(READY)
 	$(BIN)/python scripts/legacy/generate_table.py
 	$(BIN)/python scripts/generate_kernels.py
 	$(BIN)/python scripts/generate_operator_table.py
+	$(BIN)/python scripts/generate_avoidable_ops.py
 	$(BIN)/python scripts/generate_pass_table.py
 	$(BIN)/python scripts/generate_references.py
 

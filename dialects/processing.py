@@ -56,7 +56,7 @@ def set_processing(module: ModuleOp, processing: Processing) -> None:
 def processing_of(module: ModuleOp, purpose: str) -> Processing:
     attribute = module.attributes.get(PROCESSING)
     if not isinstance(attribute, DictionaryAttr):
-        raise P2OError(f"{purpose} needs the steps in the model's inference.yml; put that file beside the model")
+        raise P2OError(f"{purpose} needs the steps in the model's inference.yml; put a readable one beside the model")
     try:
         processing = Processing(**{key: to_python(value) for key, value in attribute.data.items()})
         return processing._replace(steps=[Step(*step) for step in processing.steps])

@@ -89,9 +89,11 @@ def reporting_on(file: StrPath, *, strict: bool = False) -> Iterator[None]:
             yield
         if strict and collected:
             hint = "; without --strict this is only a warning"
-            raise P2OError(*(d._replace(severity="error", message=d.message + hint) for d in collected))
+            warned, collected = collected, []
+            raise P2OError(*(d._replace(severity="error", message=d.message + hint) for d in warned))
     except P2OError as error:
         error.attribute_to(file)
         raise
-    for diagnostic in collected:
-        warn(diagnostic if diagnostic.file else diagnostic._replace(file=os.fspath(file)))
+    finally:  # A warning may be the cause of an error that follows it.
+        for diagnostic in collected:
+            warn(diagnostic if diagnostic.file else diagnostic._replace(file=os.fspath(file)))

@@ -101,3 +101,9 @@ def test_the_dictionary_must_fit_the_classes(tmp_path):
     (tmp_path / "inference.yml").write_text(CONFIG.removesuffix("  - =\n"), "utf-8")
     with pytest.warns(p2o.ConversionWarning, match="has 8 entries, but the model has 11 classes"):
         assert "character" not in keys(tmp_path)
+
+
+@pytest.mark.parametrize("colon", [":\xa0", "："])
+def test_a_pasted_colon_that_yaml_would_take_for_text(tmp_path, colon):
+    with pytest.warns(p2o.ConversionWarning, match="inference.yml:2:3: .*a plain colon"):
+        metadata(tmp_path, f"Global:\n  model_name{colon}pasted".encode())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +14,8 @@ from p2o.formats.limits import DEEPEST_NESTING
 from p2o.support.diagnostics import Diagnostic, warn
 
 MOST_BYTES = 1 << 24
+_UNREAD_KEY = re.compile(r"[A-Za-z_]+(:[\xa0\u3000]|\uff1a)")
+_NO_PLAIN_COLON = "a key needs a plain colon and a plain space after it"
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -42,6 +45,8 @@ def _build(events: Iterable[Any]) -> Any:
     items: list[Any] = []
     for event in events:
         if isinstance(event, yaml.ScalarEvent):
+            if len(event.value) > 2 and not event.style and _UNREAD_KEY.match(event.value):
+                raise yaml.MarkedYAMLError(problem=_NO_PLAIN_COLON, problem_mark=event.start_mark)
             items.append(event.value)
             anchors[event.anchor] = event.value
         elif isinstance(event, yaml.AliasEvent):
