@@ -263,9 +263,3 @@ def bias_of_norm(onnx: Builder, node: Node) -> Value | None:
         return None
     norm, bias = found
     return onnx.LayerNormalization(norm[0], norm[1], bias, **norm.attrs)
-
-
-def rule_sets(opset: int) -> list[RuleSet]:
-    from p2o.passes.optimize import arithmetic, transformers
-
-    return [RULES, *transformers.RULE_SETS, *arithmetic.RULE_SETS]

@@ -7,7 +7,7 @@ from p2o.passes.builder.control_flow import Trip
 from p2o.passes.optimize.arithmetic import trades
 from p2o.passes.optimize.arithmetic._convolutions import Convolution, read_convolution
 from p2o.passes.optimize.arithmetic.upsampling import convolve_upsampled, read_upsampling
-from p2o.passes.rewriting.rule_set import RuleSet, either_order, only_use_of
+from p2o.passes.rewriting.rule_set import RuleSet, either_order, only_reader_of, only_use_of
 
 RULES = RuleSet()
 
@@ -83,7 +83,7 @@ def fold_gate(onnx: Builder, node: Node) -> Value | None:
 @RULES.on("GlobalAveragePool", late=True)
 def pool_before_convolving(onnx: Builder, node: Node) -> Value | None:
     """GlobalAveragePool(Conv1x1(x)) -> Conv1x1(GlobalAveragePool(x)), if nothing else reads the convolution"""
-    layer = read_convolution(only_use_of(node[0], "Conv"))
+    layer = read_convolution(only_reader_of(node[0], "Conv"))
     if layer is None or not layer.is_centred(1):
         return None
     return onnx.Conv(onnx.GlobalAveragePool(layer.x), layer.weight, layer.bias)

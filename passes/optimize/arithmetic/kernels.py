@@ -8,6 +8,7 @@ from p2o.dialects.core.dtypes import FLOAT32, INT32, INT64
 from p2o.dialects.onnx.inference.sizes import Dim, product
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.optimize.arithmetic import trades
+from p2o.passes.optimize.transposes import permutation
 from p2o.passes.rewriting.rule_set import RuleSet, either_order, may_reassociate, only_use_of
 
 RULES = RuleSet()
@@ -82,7 +83,37 @@ def column_as_row(onnx: Builder, node: Node) -> Value | None:
     if x.rank != 3 or column.shape[0] < _SHORTEST_RUN:
         return None
     row = onnx.Gemm(onnx.reshape(column, [1, column.shape[0]]), onnx.Flatten(x, axis=2), transB=1)
-    return onnx.Reshape(row, onnx.vector(node.output.shape), allowzero=1)
+    batch, rows, _ = x.shape
+    if onnx.is_positive(rows):  # In a loop, a shape without the batch is usually the same on every trip.
+        return onnx.Reshape(row, onnx.vector([-1, rows, 1]))
+    return onnx.Reshape(row, onnx.vector([batch, rows, 1]), allowzero=1)
+
+
+def _image_of(rows: Value) -> Value | None:
+    """The image, if `rows` is [batch, pixel, channel], made from it."""
+    transpose = rows.made_by("Transpose")
+    flattening = transpose[0].made_by("Reshape") if transpose and permutation(transpose) == (0, 2, 1) else None
+    if not flattening or flattening[0].dims is None or flattening[0].rank != 4:
+        return None
+    image = flattening[0]
+    has_pixels = all(map(rows.builder.is_positive, image.shape[1:]))  # Conv fails without.
+    return image if has_pixels and flattening.output.shape[:2] == image.shape[:2] else None
+
+
+@RULES.on("Transpose", when="blocked_layout", late=True)
+def project_pixels_by_convolution(onnx: Builder, node: Node) -> Value | None:
+    """Transpose(Transpose(Reshape(image)) @ w + bias) -> Reshape(Conv1x1(image, Transpose(w), bias))"""
+    addition = only_use_of(node[0], "Add")
+    layer = only_use_of(addition[0] if addition else node[0], "MatMul")
+    if not layer or permutation(node) != (0, 2, 1) or node.output.dtype is not FLOAT32:
+        return None
+    weight, bias = layer[1], addition[1] if addition else None
+    if weight.tensor is None or weight.rank != 2 or (bias is not None and bias.shape != weight.shape[1:]):
+        return None
+    if (image := _image_of(layer[0])) is None or weight.size == 0:
+        return None
+    kernel = onnx.unsqueeze(onnx.transpose(weight, [1, 0]), 2, 3)
+    return None if kernel.tensor is None else onnx.reshape(onnx.Conv(image, kernel, bias), node.output.shape)
 
 
 def _one_hot_indices(value: Value) -> Value | None:

@@ -134,6 +134,11 @@ def _added_weights(layer: Convolution, factor: int, channels: int) -> int:
     return layer.outputs * (7 * channels + 16 if factor == 2 else 9 * (factor + 2) ** 2)
 
 
+def _is_worth_moving(layer: Convolution, channels: int) -> bool:
+    """A 1x1 layer's result is upsampled in place of the part, so it must not be the wider of the two."""
+    return channels >= _FEWEST_CHANNELS and (layer.kernel != (1, 1) or layer.outputs <= channels)
+
+
 def _groups(layer: Convolution) -> dict[int, list[tuple[Value, range]]]:
     """The parts of the layer's input with their channels, by the factor at which each is best convolved."""
     stack = layer.x.made_by("Concat")
@@ -146,7 +151,7 @@ def _groups(layer: Convolution) -> dict[int, list[tuple[Value, range]]]:
     for part, factor, start, end in zip(parts, factors, [0, *ends], ends):
         # Spreading the taps costs the same for any factor, so coarser parts join finer ones.
         shared = min((other for other in factors if other > 2 and factor % other == 0), default=factor)
-        groups.setdefault(shared if end - start >= _FEWEST_CHANNELS else 1, []).append((part, range(start, end)))
+        groups.setdefault(shared if _is_worth_moving(layer, end - start) else 1, []).append((part, range(start, end)))
     return groups
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from p2o.dialects.core.dtypes import Array
-from p2o.passes.builder import Builder, Node, Value
+from p2o.passes.builder import Builder, Node, Size, Value
 from p2o.passes.optimize.arithmetic import trades
 from p2o.passes.optimize.arithmetic._convolutions import CHANNEL_BLOCK, Convolution, read_convolution
 from p2o.passes.rewriting.rule_set import RuleSet
@@ -30,6 +30,10 @@ _TRANSFORM_COST = 100
 """Moving one value through a transform takes as long as this many multiplications in a dense convolution."""
 _FOLDING_COST = 30
 """The same for moving one value into or out of the batch, which a dilation needs."""
+_LOADING_COST = 20
+"""The same for fetching one weight from memory."""
+_ASSUMED_SIZE = 24
+"""For a height or width that is not known. It is low, so that small inputs don't get slower."""
 _MOST_TIME = 0.85
 """The share of a direct convolution's time that the estimate must stay under."""
 
@@ -54,28 +58,27 @@ def _transforms(tile: int, kernel: int) -> _Transforms:
     return _Transforms(*(m.astype(np.float32) for m in (interpolation.T, evaluation(kernel), evaluation(tile).T)))
 
 
-def _time(layer: Convolution, tile: int, height: int | None) -> float:
-    """An estimate, as a share of the direct convolution's time. `height` is the result's, if it is known."""
+def _time(layer: Convolution, tile: int, height: int, width: int) -> float:
+    """An estimate for a result of this size, as a share of the direct convolution's time."""
     (rows, columns), dilation = layer.kernel, layer.dilations[0]
-    products, moved = columns * layer.inputs * layer.outputs, layer.inputs + layer.outputs
-    cost = (tile + rows - 1) / tile * (products + _TRANSFORM_COST * moved)
-    if height is not None:  # The last tiles overhang the image.
-        cost *= math.ceil(height / (tile * dilation)) * tile * dilation / height
+    points, products, moved = tile + rows - 1, columns * layer.inputs * layer.outputs, layer.inputs + layer.outputs
+    tiles = math.ceil(height / (tile * dilation)) * dilation * width
+    time = points * (tiles * (products + _TRANSFORM_COST * moved) + _LOADING_COST * products)
     if dilation > 1:
-        cost += _FOLDING_COST * moved
-    return cost / (rows * products)
+        time += _FOLDING_COST * moved * height * width
+    return time / (rows * products * (height * width + _LOADING_COST))
 
 
 def _best_tile(layer: Convolution, result: Value) -> int | None:
     """None if the method doesn't apply to the layer, or would not be faster."""
     if layer.group != 1 or layer.strides != (1, 1) or layer.inputs % CHANNEL_BLOCK or layer.outputs % CHANNEL_BLOCK:
         return None
-    height, dilation = result.shape[2], layer.dilations[0]
-    known = height if isinstance(height, int) else None
-    if known == 0 or (dilation > 1 and (known is None or layer.pads[0] % dilation)):
+    dilation = layer.dilations[0]
+    if 0 in result.shape or (dilation > 1 and (isinstance(result.shape[2], Size) or layer.pads[0] % dilation)):
         return None
+    height, width = (size if isinstance(size, int) else _ASSUMED_SIZE for size in result.shape[2:])
     tiles = range(2, min(_TALLEST_TILE, len(_POINTS) + 2 - layer.kernel[0]) + 1)
-    time, tile = min(((_time(layer, tile, known), tile) for tile in tiles), default=(1, None))
+    time, tile = min(((_time(layer, tile, height, width), tile) for tile in tiles), default=(1, None))
     return tile if time < _MOST_TIME else None
 
 

@@ -1,4 +1,4 @@
-"""Computes a model's head only for the positions that are kept."""
+"""Moves a selection of positions above a head, which is a matrix product and the ops on each row after it."""
 
 from __future__ import annotations
 
@@ -89,3 +89,24 @@ def select_before_head(onnx: Builder, node: Node) -> Value | None:
         attrs = step.attrs | {"axis": -1} if step.name in _ALONG_AN_AXIS else step.attrs
         y = onnx.emit(step.name, y, *weights, **attrs)[0]
     return y
+
+
+@RULES.on("Split", late=True)
+def head_on_each_part(onnx: Builder, node: Node) -> list[Value] | None:
+    """Split(f(Concat(a, b) @ w)) -> f(a @ w), f(b @ w), where the Split undoes the Concat and f treats rows apart
+
+    Deformable attention joins the levels of a feature pyramid for one projection, and then samples each alone.
+    """
+    steps = _head(node[0])
+    stack = steps[0][0].made_by("Concat") if steps else None
+    if not stack or any(step.name in _ARITHMETIC and step[1].rank > 1 for step in steps):
+        return None
+    axis = node[0].axis(node.attrs["axis"])
+    if axis == node[0].rank - 1 or axis != node[0].axis(stack.attrs["axis"]):
+        return None
+    if [part.shape[:-1] for part in stack.operands] != [part.shape[:-1] for part in node.outputs]:
+        return None
+    parts = stack.operands
+    for step in steps:
+        parts = [onnx.emit(step.name, part, *step.inputs[1:], **step.attrs)[0] for part in parts]
+    return parts

@@ -99,9 +99,9 @@ func.func @remove_dead_channels(%x: tensor<1x1x4x4xf32>) -> tensor<1x2x4x4xf32> 
 // CHECK-LABEL: @winograd
 // O1-NOT: onnx.MatMul
 // O2-COUNT-10: "onnx.Conv"(%x, {{.*}}group = 64{{.*}}strides = [6, 1]
-// O2: "onnx.MatMul"{{.*}}(tensor<6x10xf32>, tensor<1x64x2x10x7xf32>)
-func.func @winograd(%x: tensor<1x64x12x7xf32>) -> tensor<1x64x12x7xf32> {
+// O2: "onnx.MatMul"{{.*}}(tensor<6x10xf32>, tensor<1x64x2x10x20xf32>)
+func.func @winograd(%x: tensor<1x64x12x20xf32>) -> tensor<1x64x12x20xf32> {
   %w = onnx.Constant dense<0.5> : tensor<64x64x5x5xf32>
-  %0 = "onnx.Conv"(%x, %w) <{pads = [2, 2, 2, 2]}> : (tensor<1x64x12x7xf32>, tensor<64x64x5x5xf32>) -> tensor<1x64x12x7xf32>
-  onnx.Return %0 : tensor<1x64x12x7xf32>
+  %0 = "onnx.Conv"(%x, %w) <{pads = [2, 2, 2, 2]}> : (tensor<1x64x12x20xf32>, tensor<64x64x5x5xf32>) -> tensor<1x64x12x20xf32>
+  onnx.Return %0 : tensor<1x64x12x20xf32>
 }

@@ -10,6 +10,10 @@ def doubled_columns(x):
     return op.Gather(x, op.Range(0, op.Gather(op.Shape(x), 3) * 2, 1) / 2, axis=-1)
 
 
+def swap(x):
+    return op.Transpose(x, perm=[0, 2, 1])
+
+
 def fed_back(x, index, classes=(0, 1, 2, 3), rows=None):
     one_hot = op.cast(op.Equal(op.Unsqueeze(index, [-1]), np.int32(classes)), "float32")
     return op.Concat(x, one_hot, axis=1) @ (weight(7, 5) if rows is None else rows) + weight(5)
@@ -39,8 +43,19 @@ CASES = {
     ],
     kernels.column_as_row: [
         Match(lambda x: op.Tanh(x) @ weight(16, 1), x="n,t,16"),
+        Match(lambda x: op.Tanh(x) @ weight(16, 1), x="n,3,16"),
         Miss(lambda x: op.Tanh(x) @ weight(16, 2), x="n,t,16"),
         Miss(lambda x: op.Tanh(x) @ weight(2, 16, 1), x="2,t,16"),
+    ],
+    kernels.project_pixels_by_convolution: [
+        Match(
+            lambda x: swap(swap(op.Reshape(x, [0, 3, 20])) @ weight(3, 6) + weight(6)),
+            x="n,3,4,5",
+            leaves="Conv Reshape",
+        ),
+        Match(lambda x: swap(swap(op.Reshape(x, [0, 3, 20])) @ weight(3, 6)), x="n,3,4,5"),
+        Miss(lambda x: swap(swap(op.Reshape(x, [0, 12, 5])) @ weight(12, 6)), x="n,3,4,5"),
+        Miss(lambda x: swap(swap(op.Reshape(x, [0, 3, 20])) @ weight(3, 6) + weight(20, 6)), x="n,3,4,5"),
     ],
     kernels.look_up_one_hot: [
         Match(fed_back, x="7,3", index=CLASSES, leaves="Clip Gather Gemm"),

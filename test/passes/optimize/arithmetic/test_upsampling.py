@@ -61,6 +61,7 @@ CASES = {
         Miss(lambda x: conv(upsample(x, 2), 16, 3, 3, strides=[2, 2]), x="n,16,h,w"),
         Miss(lambda x: conv(op.Concat(upsample(x, 2), upsample(op.Neg(x), 2), axis=2), 16, 3, 3), x="n,16,h,w"),
         Miss(lambda x: conv(upsample(x, 2), 64, 64, 3), x="1,64,3,4"),
+        Miss(lambda x: conv(upsample(x, 2), 16, 32), x="n,16,h,w"),
     ],
     upsampling.convolve_wide_layer_before_upsampling: [
         Match(lambda x: conv(upsample(x, 2), 64, 64, 3), x="1,64,3,4", level=2, leaves="Conv ConvTranspose"),

@@ -18,6 +18,10 @@ def last_and_all(x):
     return op.Gather(scores, -1, axis=1), scores
 
 
+def levels(a, b, head=head):
+    return op.Split(head(op.Concat(a, b, axis=1)), [2, 3], axis=1, outputs=2)
+
+
 PICKS = np.int64([[[0, 8], [0, 2]], [[1, -1], [0, 0]]])
 
 CASES = {
@@ -31,6 +35,11 @@ CASES = {
         Miss(lambda x: op.Gather(head(x), [0, 1, 1, 0], axis=1), x="n,2,4"),
         Miss(lambda x: op.Gather(weight(3, 5) @ x, 0, axis=1), x="n,5,4"),
         Miss(last_and_all, x="n,t,4"),
+    ],
+    positions.head_on_each_part: [
+        Match(levels, a="n,2,4", b="n,3,4", leaves="MatMul MatMul Add Add"),
+        Miss(levels, a="n,3,4", b="n,2,4"),
+        Miss(lambda a, b: levels(a, b, lambda x: x @ weight(4, 6) + weight(5, 6)), a="n,2,4", b="n,3,4"),
     ],
 }
 test_rule = rule_tests(CASES)

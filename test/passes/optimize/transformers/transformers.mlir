@@ -109,3 +109,22 @@ func.func @select_before_head(%x: tensor<?x?x4xf32>) -> tensor<?x6xf32> {
   %1 = "onnx.Gather"(%0, %last) <{axis = 1 : si64}> : (tensor<?x?x6xf32>, tensor<i64>) -> tensor<?x6xf32>
   onnx.Return %1 : tensor<?x6xf32>
 }
+
+// With the transposes on both sides, the projection of each level then becomes a convolution.
+// CHECK-LABEL: @head_on_each_part
+// CHECK-NOT: onnx.Concat
+// CHECK: "onnx.MatMul"(%rows,
+// CHECK: "onnx.Conv"(%image,
+// CHECK-NOT: onnx.Transpose
+func.func @head_on_each_part(%image: tensor<1x4x2x3xf32>, %rows: tensor<1x5x4xf32>) -> (tensor<1x2x6xf32>, tensor<1x5x2xf32>) {
+  %flat = onnx.Constant dense<[1, 4, 6]> : tensor<3xi64>
+  %sizes = onnx.Constant dense<[6, 5]> : tensor<2xi64>
+  %w = onnx.Constant dense<0.5> : tensor<4x2xf32>
+  %0 = "onnx.Reshape"(%image, %flat) : (tensor<1x4x2x3xf32>, tensor<3xi64>) -> tensor<1x4x6xf32>
+  %1 = "onnx.Transpose"(%0) <{perm = [0, 2, 1]}> : (tensor<1x4x6xf32>) -> tensor<1x6x4xf32>
+  %2 = "onnx.Concat"(%1, %rows) <{axis = 1 : si64}> : (tensor<1x6x4xf32>, tensor<1x5x4xf32>) -> tensor<1x11x4xf32>
+  %3 = "onnx.MatMul"(%2, %w) : (tensor<1x11x4xf32>, tensor<4x2xf32>) -> tensor<1x11x2xf32>
+  %first, %second = "onnx.Split"(%3, %sizes) <{axis = 1 : si64}> : (tensor<1x11x2xf32>, tensor<2xi64>) -> (tensor<1x6x2xf32>, tensor<1x5x2xf32>)
+  %4 = "onnx.Transpose"(%first) <{perm = [0, 2, 1]}> : (tensor<1x6x2xf32>) -> tensor<1x2x6xf32>
+  onnx.Return %4, %second : tensor<1x2x6xf32>, tensor<1x5x2xf32>
+}
