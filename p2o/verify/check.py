@@ -81,7 +81,7 @@ class Check:
         free = [spec.name for spec in specs if spec.name not in given]
         accepted, feeds = self._accepted(seeded_feeds(specs, seed, given, limits), free), []
         for probe, want in itertools.islice(accepted, _SIZES_TO_TRY):
-            yield self._result(probe, want)
+            yield self._result(probe, want, repeats=not feeds)
             self._covers_more(probe.feed)
             feeds.append(probe.feed)
         for feed in (self.probe(feed).feed for feed in variations(feeds[-1], free, limits)):
@@ -137,10 +137,10 @@ class Check:
             advice = ["no seeded inputs fit the model; give your own with --verify-input"] if free else []
             raise P2OError(complaints[0], *self.subject.doubts() or advice, file=reference.path)
 
-    def _result(self, probe: Probe, want: Sequence[Array]) -> Result:
+    def _result(self, probe: Probe, want: Sequence[Array], repeats: bool = False) -> Result:
         outcome, probe = judge(probe, lambda: self.interface.run(probe.feed), want, self._compare)
         try:
-            error = None if outcome.is_faulty else self._later_runs(probe, outcome, want)
+            error = self._later_runs(probe, outcome, want) if repeats and not outcome.is_faulty else None
             if self._ranges and outcome.differences:
                 error = self._ranges.complaint(self.interface.feed_for(probe.feed)) or error
         except EngineError as failure:

@@ -60,8 +60,7 @@ def judge(
     except EngineError as error:
         outcome = Outcome([], error=error.diagnostics[0].message)
     if outcome.passed and not probe.subject.random_ops:  # Random numbers can match by luck.
-        is_coarse = any(array.dtype.kind != "f" for array in got)
-        return (_behind_choices(outcome, probe) if is_coarse else outcome), probe
+        return (_behind_choices(outcome, probe) if probe.subject.has_hidden_choices else outcome), probe
     try:
         probe, ties, faults = follow_choices(probe)
         outcome = outcome._replace(ties=ties, faults=faults)

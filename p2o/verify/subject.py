@@ -13,7 +13,7 @@ from p2o.dialects.core.locations import origin
 from p2o.dialects.core.types import type_info
 from p2o.passes.analysis.aliases import Aliases
 from p2o.passes.analysis.dataflow import Dataflow, is_constant, is_plain, reads, shown_results
-from p2o.runtime.op_kinds import is_quantizer, is_random
+from p2o.runtime.op_kinds import is_quantizer, is_random, makes_a_choice
 from p2o.runtime.reference import Point, Reference
 
 
@@ -71,6 +71,13 @@ class Subject:
     @cached_property
     def is_quantized(self) -> bool:
         return any(map(is_quantizer, self.walk()))
+
+    @cached_property
+    def has_hidden_choices(self) -> bool:
+        """Whether some choice, such as an argmax, shows in no output of floats."""
+        floats = (value for value in self.outputs if (info := type_info(value.type)) and info.dtype.is_float)
+        hidden = set(self.ops) - set(self.flow().needed(floats))
+        return any(makes_a_choice(inner) for op in hidden for inner in op.walk())
 
     def doubts(self, ops: Sequence[Operation] = ()) -> list[str]:
         """Why the original is no judge of these ops, or of the whole model."""
