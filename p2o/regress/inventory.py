@@ -9,21 +9,21 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from p2o.dialects.context import make_context
+from p2o.dialects.core.locations import origin
 from p2o.dialects.core.types import TypeInfo
-from p2o.dialects.functions import DEFAULT_ENTRY_POINT
+from p2o.dialects.paddle import PaddleOp
 from p2o.dialects.weights import Stored
 from p2o.dialects.weights.file import WeightFile
 from p2o.formats.files.parts import scratch_folder
 from p2o.formats.model import ModelReader, find_model
 from p2o.formats.pir.encoding import Json
-from p2o.formats.pir.reader import Importer
 from p2o.passes.conversion.driver import convert_module
 from p2o.passes.conversion.registry import load_lowerings
 from p2o.passes.prepare.driver import PreparePaddle
 from p2o.regress.checks import Report
 from p2o.regress.manifest import Entry, Manifest, SubgraphTarget
 from p2o.runtime.pir_editing import walk
-from p2o.support.diagnostics import P2OError, collected_warnings, reporting_on
+from p2o.support.diagnostics import P2OError, collected_warnings
 
 # The ops whose tag in a file is not `1.` and their name. `none` has no tag.
 _TAGS = {"combine": "0.combine", "tuple_split": "0.split", "tuple_slice": "0.slice", "parameter": "p", "none": None}
@@ -67,7 +67,11 @@ def inventory(manifest: Manifest, progress: Callable[[Report], object] = lambda 
 
 
 def _supported_tags() -> list[str]:
-    return sorted(filter(None, (_TAGS.get(name, f"1.{name}") for name in load_lowerings())))
+    return sorted(filter(None, map(_tag, load_lowerings())))
+
+
+def _tag(name: str) -> str | None:
+    return _TAGS.get(name, f"1.{name}")
 
 
 def _users(models: Sequence[Report], tag: str) -> list[str]:
@@ -81,10 +85,12 @@ def _coverage(target: Report, users: list[str]) -> Report:
 
 def _survey(entry: Entry, targets: Sequence[SubgraphTarget] | None) -> Report:
     reader = ModelReader(find_model(entry.model_dir))
-    with reporting_on(reader.saved.program.name):
-        weights = reader.find_weights if reader.saved.params else _zeros
-        module = Importer(weights).run(reader.document, DEFAULT_ENTRY_POINT)
-    ops = [_Op(op["#"], _layer(op)) for op in walk(reader.document["program"])]
+    module = reader.import_with(reader.find_weights if reader.saved.params else _zeros)
+    if reader.legacy:  # Its ops are listed as those that they are imported as.
+        imported = (op for op in module.walk() if isinstance(op, PaddleOp))
+        ops = [_Op(tag, origin(op).layer or "") for op in imported if (tag := _tag(op.short_name))]
+    else:
+        ops = [_Op(op["#"], _layer(op)) for op in walk(reader.document["program"])]
     subgraphs = []
     for target in _outer_layers(ops) if targets is None else targets:
         if tags := [op.tag for op in ops if target.match in op.layer]:

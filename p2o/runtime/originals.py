@@ -51,7 +51,11 @@ def load_reference(
 
 
 def _paddle_reference(saved: SavedModel, worker: Worker, engine: Engine) -> Reference:
-    return PirReference(ModelReader(saved), worker, engine)
+    if (reader := ModelReader(saved)).legacy:
+        from p2o.runtime.legacy_reference import LegacyReference
+
+        return LegacyReference(reader, worker, engine)
+    return PirReference(reader, worker, engine)
 
 
 def paddle_session(saved: SavedModel, engine: Engine, reserved: Sequence[str]) -> Session:
