@@ -22,8 +22,6 @@ from p2o.passes.targets import target_of
 from p2o.support.diagnostics import P2OError
 
 _HELD_OUT_EVERY = 4
-_AIM = 0.85
-"""The share of the tolerance that the search may use. The rest is for inputs that it didn't see."""
 _TIME_OF_A_CHECK = 2e9
 _FEWEST_CHECKED = 4
 _FIRST_OPSET = 13
@@ -98,8 +96,7 @@ def _fastest_accurate_plan(search: Search, tuning: Samples, testing: Samples, to
         return [min(tuned), min(tested)]
 
     def is_accurate(index: int) -> bool:
-        tuned, tested = agreements(index)
-        return tuned >= 1 - _AIM * tolerance and tested >= 1 - tolerance
+        return min(agreements(index)) >= 1 - tolerance
 
     index = 0 if is_accurate(0) else min(bisect.bisect_left(range(len(plans)), True, key=is_accurate), len(plans) - 1)
     if agreements(index)[1] < 1 - tolerance:

@@ -17,13 +17,15 @@ from xdsl.passes import ModulePass
 
 from p2o.dialects.core.dtypes import BOOL, FLOAT32, FLOAT64, Array
 from p2o.dialects.onnx import ConstantOp
-from p2o.dialects.weights import Dense, Derived, Tensor, tensor_attr
+from p2o.dialects.weights import Dense, Derived, Stored, Tensor, byte_size, tensor_attr
 from p2o.dialects.weights.evaluation import load, slabs
 
 _TINY = {FLOAT32: 1e-30, FLOAT64: 1e-300}
 """About 1e8 times the smallest normal number, so that a weight's products with small activations are normal too."""
 _NEGLIGIBLE_SHARE = 1e-20
 _HUGE = 1e15
+_LEAST_FACTOR = 1e-10
+"""A batch norm or scale that is folded into a weight is seldom smaller."""
 
 _Operands = Mapping[str, Collection[int]]
 _WEIGHTS: _Operands = {
@@ -82,15 +84,34 @@ def _magnifies(constant: ConstantOp) -> bool:
 
 
 def _has_tiny(tensor: Tensor) -> bool:
-    """Every weight of every model passes through here, so it works on the bits, which is several times faster."""
-    unsigned = np.dtype(f"uint{tensor.dtype.bits}")
-    limit = 2 * int(tensor.dtype.cast(_TINY[tensor.dtype]).view(unsigned)) - 1
-    for slab in slabs(tensor):
-        # Doubling drops the sign. Taking one away then makes zero the largest number of all.
-        bits = slab.reshape(-1).view(unsigned) * unsigned.type(2)
-        bits -= unsigned.type(1)
-        if bits.min(initial=limit) < limit:
-            return True
+    limit = _TINY[tensor.dtype]
+    if isinstance(tensor, Derived) and not _is_made_of_small(tensor, limit / _LEAST_FACTOR):
+        return False
+    return _has_less_than(limit, tensor)
+
+
+def _is_made_of_small(tensor: Tensor | None, limit: float) -> bool:
+    """Looking at a derived weight's sources is far cheaper than computing it."""
+    if isinstance(tensor, Derived):
+        return any(_is_made_of_small(operand, limit) for operand in tensor.operands)
+    if tensor is None or tensor.dtype not in _TINY:
+        return False
+    return _has_less_than(limit if isinstance(tensor, Stored) else _LEAST_FACTOR, tensor)
+
+
+def _has_less_than(limit: float, tensor: Tensor) -> bool:
+    """Whether a magnitude is below `limit`, but not zero. Every weight of every model passes through here."""
+    signed, unsigned = (np.dtype(f"{kind}{tensor.dtype.bits}") for kind in ("int", "uint"))
+    bound = int(tensor.dtype.cast(limit).view(unsigned))
+    parts = tensor.file.chunks(tensor.offset, byte_size(tensor)) if isinstance(tensor, Stored) else slabs(tensor)
+    for part in parts:
+        bits = part.reshape(-1).view(unsigned)
+        # As unsigned integers, the least is the positive number nearest zero. As signed ones, it is the negative one.
+        nearest = int(bits.min(initial=bound)), int(bits.view(signed).min(initial=0)) - np.iinfo(signed).min
+        if min(nearest) < bound:
+            magnitudes = bits & unsigned.type(np.iinfo(signed).max)
+            if np.count_nonzero(magnitudes < bound) > np.count_nonzero(magnitudes == 0):
+                return True
     return False
 
 
