@@ -73,6 +73,10 @@ def calls(function: FuncOp) -> list[CallOp]:
     return [op for op in function.walk() if isinstance(op, CallOp)]
 
 
+def callee_of(call: CallOp) -> str:
+    return call.callee.root_reference.data
+
+
 def is_private(function: FuncOp) -> bool:
     return function.sym_visibility == str_attr("private")
 
@@ -86,7 +90,7 @@ def entry_points(module: ModuleOp) -> list[str]:
     if declared := declared_entry_points(module):
         return declared
     models = [function for function in functions(module) if DOMAIN not in function.attributes]
-    called = {call.callee.string_value() for function in models for call in calls(function)}
+    called = {callee_of(call) for function in models for call in calls(function)}
     models = [function for function in models if function.sym_name.data not in called] or models
     return [function.sym_name.data for function in [f for f in models if not is_private(f)] or models]
 

@@ -49,7 +49,7 @@ def keep_functions(module: ModuleOp, roots: Iterable[str]) -> None:
     while pending:
         if (name := pending.pop()) not in kept:
             kept.add(name)
-            pending += [call.callee.string_value() for call in functions.calls(defined[name])]
+            pending += [functions.callee_of(call) for call in functions.calls(defined[name])]
     for op in list(module.ops):
         name = op.function_name if isinstance(op, EntryPointOp) else op.sym_name.data if isinstance(op, FuncOp) else ""
         if name and name not in kept:

@@ -151,7 +151,7 @@ def _verify_return(op: ReturnOp) -> None:
 
 
 def _verify_call(call: CallOp, defined: dict[str, FuncOp]) -> None:
-    name = call.callee.string_value()
+    name = functions.callee_of(call)
     if (callee := defined.get(name)) is None:
         complaint = f"calls @{name}, which is not a function of this module"
         raise VerifyException(with_suggestion(complaint, f"@{name}", [f"@{known}" for known in defined]))

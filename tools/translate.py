@@ -150,7 +150,8 @@ def _each_entry_point(
 
 def _export_onnx(jobs: Sequence[tuple[ModuleOp, str | None, str]], external_data: bool) -> None:
     """Each job is a module, its entry point and its output. None is written unless all can be encoded."""
-    from p2o.formats.onnx.writer.model import EncodedModel, write_onnx
+    from p2o.formats.onnx.writer.encoding import EncodedModel
+    from p2o.formats.onnx.writer.model import write_onnx
     from p2o.tools._cli.exporting import prepare_for_export
 
     for module, entry_point, _ in jobs:

@@ -66,6 +66,9 @@ class Formal(NamedTuple):
     mixed: bool
     """Whether the items of a variadic formal may differ in type."""
 
+    def __str__(self) -> str:
+        return self.name + ("?" if self.optional else "..." if self.variadic else "")
+
 
 def _formal(name: str, variable: str) -> Formal:
     return Formal(name.rstrip("?*"), variable, name.endswith("?"), name.endswith("*"), name.endswith("**"))

@@ -46,9 +46,9 @@ def verify_op(op: Operation, schema: Schema, properties: Mapping[str, Attribute]
 def _verify_values(
     what: str, types: Sequence[Attribute], formals: list[Formal], schema: Schema, bound: dict[str, str]
 ) -> None:
-    needed = sum(not formal.optional and not formal.mixed for formal in formals)
+    needed = len([formal for formal in formals if not formal.optional and not formal.mixed])
     if len(types) < needed or (len(types) > len(formals) and not (formals and formals[-1].variadic)):
-        names = ", ".join(formal.name + "?" * formal.optional + "..." * formal.variadic for formal in formals)
+        names = ", ".join(map(str, formals))
         raise VerifyException(f"has {len(types)} {what}s, but takes ({names})")
     for index, type in enumerate(types):
         formal = formals[min(index, len(formals) - 1)]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from p2o.dialects.onnx.inference.facts import Facts
 from p2o.dialects.onnx.inference.shapes import Dims, position
 from p2o.dialects.onnx.inference.sizes import Dim, differ, product, spelled
-from p2o.dialects.paddle.shapes import IntArray, ints, require_rank, shape_of
+from p2o.dialects.paddle.shapes import IntArray, ints, shape_of
 from p2o.support.diagnostics import Refusal
 
 
@@ -32,10 +32,8 @@ def _require_lengths(count: int, paddings: Sequence[int], **lists: Sequence[int]
         raise Refusal(f"needs {count} or {2 * count} items in 'paddings' for {count} spatial axes, not {len(paddings)}")
 
 
-def _check_convolution(x: Facts, filter: Facts, count: int, taken_axis: int, groups: int, data_format: str) -> None:
-    require_rank(x, count + 2, "input")
-    require_rank(filter, count + 2, "filter")
-    channels, taken = _channels(x, data_format), filter.shape[1] * groups if taken_axis else filter.shape[0]
+def _check_convolution(x: Facts, filter: Facts, taken: Dim, groups: int, data_format: str) -> None:
+    channels = _channels(x, data_format)
     if differ(channels, taken):
         raise Refusal(
             f"gets {channels} channels, in an input of shape {spelled(x.shape)}, but its filter takes {taken}"
@@ -49,7 +47,6 @@ def _conv(
     x: Facts,
     filter: Facts,
     *,
-    name: str,
     strides: tuple[int, ...],
     paddings: tuple[int, ...],
     dilations: tuple[int, ...],
@@ -57,9 +54,9 @@ def _conv(
     padding_algorithm: str,
     data_format: str,
 ) -> Dims:
-    count = 3 if "3d" in name else 2
+    count = x.rank - 2
     _require_lengths(count, paddings, strides=strides, dilations=dilations)
-    _check_convolution(x, filter, count, 1, groups, data_format)
+    _check_convolution(x, filter, filter.shape[1] * groups, groups, data_format)
     if padding_algorithm != "EXPLICIT":
         return _image(x, filter.shape[0], [None] * count, data_format)
     sizes = x.shape[1:-1] if _is_channels_last(data_format) else x.shape[2:]
@@ -79,16 +76,15 @@ def _conv_transpose(
     x: Facts,
     filter: Facts,
     *_: object,
-    name: str,
     strides: tuple[int, ...],
     paddings: tuple[int, ...],
     dilations: tuple[int, ...],
     groups: int,
     data_format: str,
 ) -> Dims:
-    count = 3 if "3d" in name else 2
+    count = x.rank - 2
     _require_lengths(count, paddings, strides=strides, dilations=dilations)
-    _check_convolution(x, filter, count, 0, groups, data_format)
+    _check_convolution(x, filter, filter.shape[0], groups, data_format)
     return _image(x, filter.shape[1] * groups, [None] * count, data_format)
 
 
@@ -97,30 +93,20 @@ def _pool(
     x: Facts,
     window: IntArray | None = None,
     *,
-    name: str,
     kernel_size: IntArray = (),
     strides: tuple[int, ...],
     paddings: tuple[int, ...],
     global_pooling: bool,
     data_format: str,
 ) -> Dims:
-    count, kernel = 3 if "3d" in name else 2, ints(kernel_size if window is None else window)
+    count, kernel = x.rank - 2, ints(kernel_size if window is None else window)
     if kernel is not None and not global_pooling:
         _require_lengths(count, paddings, strides=strides, kernel_size=kernel)
-    require_rank(x, count + 2, "input")
     return _image(x, _channels(x, data_format), [None] * count, data_format)
 
 
-@shape_of("linear_interp", "bilinear_interp", "bicubic_interp", "trilinear_interp")
-def _interpolate(x: Facts, *_: object, name: str, data_format: str) -> Dims:
-    count = {"linear_interp": 1, "trilinear_interp": 3}.get(name, 2)
-    require_rank(x, count + 2, "input")
-    return _image(x, _channels(x, data_format), [None] * count, data_format)
-
-
-@shape_of("nearest_interp")
-def _nearest(x: Facts, *_: object, data_format: str) -> Dims:
-    position(2, x.rank)
+@shape_of("linear_interp", "bilinear_interp", "bicubic_interp", "nearest_interp", "trilinear_interp")
+def _interpolate(x: Facts, *_: object, data_format: str) -> Dims:
     return _image(x, _channels(x, data_format), [None] * (x.rank - 2), data_format)
 
 
@@ -147,13 +133,11 @@ def _layer_norm(x: Facts, *weights: Facts | None, begin_norm_axis: int) -> Dims:
 
 @shape_of("embedding")
 def _embedding(x: Facts, weight: Facts) -> Dims:
-    require_rank(weight, 2, "weight")
     return *x.shape, weight.shape[1]
 
 
 @shape_of("pixel_shuffle")
 def _pixel_shuffle(x: Facts, *, upscale_factor: int, data_format: str) -> Dims:
-    require_rank(x, 4, "input")
     channels, block = _channels(x, data_format), upscale_factor**2
     if isinstance(channels, int) and channels % block:
         raise Refusal(f"needs a number of channels that {block} divides, not {channels}")

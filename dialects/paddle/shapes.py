@@ -37,16 +37,11 @@ def ints(array: IntArray) -> tuple[int, ...] | None:
     return None if isinstance(array, list) else tuple(array)
 
 
-def require_rank(value: Facts, rank: int, what: str) -> None:
-    if value.rank != rank:
-        raise Refusal(f"needs rank {rank} for its {what}, not the shape {spelled(value.shape)}")
-
-
 # Elementwise ops and reductions
 
 
 @shape_of(*ELEMENTWISE, "assign", "bitwise_not", "cast", "dropout", "full_like", "logical_not", "prelu")
-@shape_of("isfinite", "isinf", "isnan")
+@shape_of("isfinite", "isinf", "isnan", "tril", "triu")
 def _like_first(x: Facts, *_: object) -> Dims:
     return x.shape
 
@@ -75,12 +70,6 @@ def _cumsum(x: Facts, axis: Facts, *, flatten: bool) -> Dims | None:
 def _along_axes(x: Facts, *_: object, axis: Sequence[int]) -> Dims:
     for item in axis:
         x.axis(item)
-    return x.shape
-
-
-@shape_of("tril", "triu")
-def _triangle(x: Facts) -> Dims:
-    position(-2, x.rank)
     return x.shape
 
 
@@ -120,25 +109,11 @@ def _topk(x: Facts, k: Facts, *, axis: int) -> Dims | None:
 # Products
 
 
-@shape_of("matmul")
-def _matmul(x: Facts, y: Facts, *, transpose_x: bool, transpose_y: bool) -> Dims:
+@shape_of("bmm", "matmul", "mv")
+def _matmul(x: Facts, y: Facts, *, transpose_x: bool = False, transpose_y: bool = False) -> Dims:
     return matrix_product(
         transposed(x.shape) if transpose_x else x.shape, transposed(y.shape) if transpose_y else y.shape
     )
-
-
-@shape_of("bmm")
-def _bmm(x: Facts, y: Facts) -> Dims:
-    require_rank(x, 3, "operand 'x'")
-    require_rank(y, 3, "operand 'y'")
-    return matrix_product(x.shape, y.shape)
-
-
-@shape_of("mv")
-def _mv(x: Facts, vec: Facts) -> Dims:
-    require_rank(x, 2, "operand 'x'")
-    require_rank(vec, 1, "operand 'vec'")
-    return matrix_product(x.shape, vec.shape)
 
 
 @shape_of("addmm", "baddbmm")

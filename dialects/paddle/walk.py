@@ -18,12 +18,14 @@ from p2o.dialects.core.constraints import unknown_attribute
 from p2o.dialects.core.dtypes import BOOL, FLOAT64, INT64
 from p2o.dialects.core.types import make_type, type_info
 from p2o.dialects.onnx.inference.facts import Facts, UnknownRank
+from p2o.dialects.onnx.inference.ranks import require_ranks
 from p2o.dialects.onnx.inference.shapes import Dims
 from p2o.dialects.onnx.inference.sizes import differ
 from p2o.dialects.onnx.inference.views import constant
 from p2o.dialects.paddle import PaddleOp, layers  # noqa: F401 (it registers its rules)
 from p2o.dialects.paddle.attribute_values import check_attribute_values
 from p2o.dialects.paddle.element_types import check_element_types
+from p2o.dialects.paddle.ranks import RANKS
 from p2o.dialects.paddle.schema import LoweredAttributes, misspelt_op
 from p2o.dialects.paddle.shapes import SHAPE_RULES
 from p2o.support.diagnostics import Refusal
@@ -87,13 +89,14 @@ class _Walk:
         if not self._is_imported:
             check_element_types(op)
         operands = [self._get(operand) for operand in op.operands]
+        require_ranks(RANKS.get(name, ""), operands, op.schema.operands)
         if name == "combine":
             items = [item for item in operands if isinstance(item, Facts)]
             self._known[op.results[0]] = items if len(items) == len(operands) else None
         elif name == "parameter" and (info := type_info(op.results[0].type)):
             self._known[op.results[0]] = Facts(*info)
         elif (rule := SHAPE_RULES.get(name)) and not any(map(_is_empty, operands)):
-            self._derive(op, _apply(rule, operands, attrs | {"name": name}), attrs)
+            self._derive(op, _apply(rule, operands, attrs), attrs)
         for changed in map(op.operand, op.schema.mutates):  # Its shape and contents may now be others.
             if name != "batch_norm":
                 self._known[changed] = self._declared(changed.type)

@@ -33,9 +33,9 @@ class InlineCalls(ModulePass):
         entry_points = functions.entry_points(op)
         for name in _callees_first(calls, defined):
             for call in calls[name]:
-                _inline(call, defined[call.callee.string_value()])
+                _inline(call, defined[functions.callee_of(call)])
             _update_signature(defined[name])
-        for name in {call.callee.string_value() for group in calls.values() for call in group}:
+        for name in {functions.callee_of(call) for group in calls.values() for call in group}:
             if functions.is_private(defined[name]) and name not in entry_points:
                 op.body.block.erase_op(defined[name])
 
@@ -53,9 +53,9 @@ class RemoveDeadFunctions(ModulePass):
 
 def _callees_first(calls: dict[str, list[CallOp]], defined: dict[str, FuncOp]) -> list[str]:
     """Refuses what can't be inlined before anything changes."""
-    callees = {name: [call.callee.string_value() for call in group] for name, group in calls.items()}
+    callees = {name: [functions.callee_of(call) for call in group] for name, group in calls.items()}
     for call in (call for group in calls.values() for call in group):
-        if (callee := call.callee.string_value()) not in defined:
+        if (callee := functions.callee_of(call)) not in defined:
             raise P2OError(describe(call, f"calls @{callee}, which has no body; define it, or use onnx.Custom"))
     try:
         order = list(TopologicalSorter(callees).static_order())

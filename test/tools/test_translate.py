@@ -157,6 +157,10 @@ def test_text_without_an_opset_gets_the_lowest_that_fits():
         (one_op("Squeeze", "", "tensor<?x2xf32>"), "has the output 'output_0' of unknown rank"),
         (one_op("Relu", "", "tensor<4294967296x4294967296xf32>"), "which no memory can hold"),
         (one_op("ImageDecoder", "", "tensor<2x2xui8>", "tensor<?x?x3xui8>"), "ONNX finds the model invalid"),
+        (
+            one_op("Custom", 'function_name = "F", domain_name = "d", k = [[1]]', "tensor<f32>", "tensor<f32>"),
+            "no kind",
+        ),
         ("func.func @f() { func.return }", "returns nothing"),
     ],
 )

@@ -17,7 +17,7 @@ from p2o.dialects.modules import isolate
 from p2o.dialects.onnx.inference.walk import infer_ranks
 from p2o.dialects.weights import is_elided, to_tensor
 from p2o.dialects.weights.references import ELIDED, WAS_ELIDED
-from p2o.formats.onnx.writer.model import EncodedModel
+from p2o.formats.onnx.writer.encoding import EncodedModel
 from p2o.formats.onnx.writer.values import tensor_chunks
 from p2o.passes.legalize.driver import LegalizeOnnx, OpsetTooLow, legalize_for_export
 from p2o.passes.structure.calls import InlineCalls

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from p2o.dialects.onnx.inference.facts import AnyNode
+from collections.abc import Sequence
+
+from p2o.dialects.onnx.inference.facts import AnyNode, Facts
 from p2o.dialects.onnx.inference.shapes import REDUCTIONS
 from p2o.dialects.onnx.inference.sizes import differ, spelled
 from p2o.dialects.onnx.schema import Schema
@@ -47,12 +49,17 @@ _RANKS = {
     "Slice": "_ 1 1 1 1",
     "Trilu": "2+ one",
 }
-"""A word for each operand: `2` is that rank, `2+` at least, `2-` at most, `one` a single element, and `_` any."""
+"""In the words of `require_ranks`."""
 
 
-def require_ranks(node: AnyNode, schema: Schema) -> None:
-    for index, (word, value) in enumerate(zip(_RANKS.get(node.name, "").split(), node.inputs)):
-        if value is None or value.dims is None or word == "_":
+def check_ranks(node: AnyNode, schema: Schema) -> None:
+    require_ranks(_RANKS.get(node.name, ""), node.inputs, [formal.name for formal in schema.inputs])
+
+
+def require_ranks(words: str, operands: Sequence[object], names: Sequence[str]) -> None:
+    """A word for each operand: `2` is that rank, `2+` at least, `2-` at most, `one` a single element, and `_` any."""
+    for word, value, name in zip(words.split(), operands, names):
+        if not isinstance(value, Facts) or value.dims is None or word == "_":
             continue
         if word == "one":
             wanted, fits = "a single element", not any(differ(dim, 1) for dim in value.dims)
@@ -63,5 +70,4 @@ def require_ranks(node: AnyNode, schema: Schema) -> None:
         else:
             wanted, fits = f"rank {word}", value.rank == int(word)
         if not fits:
-            name = schema.input(index).name
             raise Refusal(f"needs {wanted} for its operand '{name}', not the shape {spelled(value.dims)}")

@@ -14,7 +14,7 @@ from p2o.dialects.core.dtypes import INT32
 from p2o.dialects.onnx.inference import shapes_of
 from p2o.dialects.onnx.inference.facts import AnyNode, Facts, UnknownRank
 from p2o.dialects.onnx.inference.movement import slice_steps
-from p2o.dialects.onnx.inference.ranks import require_ranks
+from p2o.dialects.onnx.inference.ranks import check_ranks
 from p2o.dialects.onnx.inference.shapes import (
     REDUCTIONS,
     broadcast,
@@ -37,7 +37,7 @@ _POOLS = ("AveragePool", "LpPool", "MaxPool", "MaxUnpool")
 
 def check_requirements(node: AnyNode, schema: Schema) -> None:
     """Raises `Refusal` for the first that is known to be broken."""
-    require_ranks(node, schema)
+    check_ranks(node, schema)
     for requirement in _REQUIREMENTS.get(node.name, ()):
         with suppress(UnknownRank):
             requirement(node)

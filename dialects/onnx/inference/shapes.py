@@ -68,7 +68,7 @@ def _arguments(call: str) -> list[str]:
     """The outermost arguments in the text of a `function_of`."""
     arguments, depth = [""], 0
     for character in call[call.index("(") + 1 : -1]:
-        depth += (character == "(") - (character == ")")
+        depth += {"(": 1, ")": -1}.get(character, 0)
         if character == "," and not depth:
             arguments.append("")
         else:

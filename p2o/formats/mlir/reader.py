@@ -58,7 +58,9 @@ def _flattened(module: ModuleOp) -> ModuleOp:
     inner = [op for op in module.ops if isinstance(op, ModuleOp)]
     if not inner:
         return module
-    parts = [_flattened(module.body.block.detach_op(op)) for op in inner]
+    for op in inner:
+        op.detach()
+    parts = [_flattened(op) for op in inner]
     for part in parts:
         verify(part)
         part.attributes = module.attributes | part.attributes

@@ -137,7 +137,7 @@ class _Printer(Printer):
     def _stored_tensors(self, op: Operation) -> Iterator[Stored]:
         pending = [to_tensor(attribute) for attribute in (*op.properties.values(), *op.attributes.values())]
         if isinstance(op, FuncOp) and not op.is_declaration:
-            pending += [port.default and to_tensor(port.default) for port in functions.inputs(op)]
+            pending += [to_tensor(port.default) for port in functions.inputs(op) if port.default is not None]
         while pending:
             if (tensor := pending.pop()) is not None and not self._is_elided(tensor):
                 if isinstance(tensor, Stored):

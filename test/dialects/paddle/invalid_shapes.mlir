@@ -70,6 +70,8 @@ func.func @layers(%x: !image, %w: !filter, %v: tensor<5xf32>) {
   %4 = "paddle.conv2d"(%x, %w) <{paddings = [1, 1, 1]}> : (!image, !filter) -> !any
   // expected-error @+1 {{gives tensor<1x6x6x6xf32>, but its result is tensor<1x6x8x8xf32>}}
   %5 = "paddle.conv2d"(%x, %w) : (!image, !filter) -> tensor<1x6x8x8xf32>
+  // expected-error @+1 {{paddle.conv2d needs rank 4 for its operand 'filter', not the shape [5]}}
+  %7 = "paddle.conv2d"(%x, %v) : (!image, tensor<5xf32>) -> !any
   // expected-error @+1 {{normalises 8 channels, but has a weight of shape [5]}}
   %6:3 = "paddle.layer_norm"(%x, %v, %v) <{begin_norm_axis = 3}> : (!image, tensor<5xf32>, tensor<5xf32>) -> (!any, none, none)
   func.return

@@ -18,7 +18,15 @@ from p2o.dialects.naming import Names
 from p2o.dialects.onnx import ConstantOp, CustomOp, NoValueOp, StandardOp
 from p2o.dialects.onnx.schema import Schema, schema_at, type_key
 from p2o.dialects.weights import Tensor, byte_size, tensor_attr, to_tensor
-from p2o.formats.onnx.writer.values import attribute_proto, graph_attribute, tensor_proto, value_info
+from p2o.formats.onnx.writer.fields import Function, Graph, Node
+from p2o.formats.onnx.writer.values import (
+    attribute_proto,
+    graph_attribute,
+    kind_of,
+    port_info,
+    tensor_proto,
+    value_info,
+)
 from p2o.formats.protobuf import message, string
 from p2o.support.diagnostics import P2OError
 
@@ -33,8 +41,8 @@ _NOT_EXPORTED = CustomOp.RESERVED | {"inputs_for_infer", "output_element_type", 
 
 
 def _node(op_type: str, name: str, inputs: Sequence[str], outputs: Sequence[str], *rest: bytes) -> bytes:
-    names = [*[string(1, value) for value in inputs], *[string(2, value) for value in outputs]]
-    return b"".join([*names, string(3, name), string(4, op_type), *rest])
+    names = [*[string(Node.INPUT, value) for value in inputs], *[string(Node.OUTPUT, value) for value in outputs]]
+    return b"".join([*names, string(Node.NAME, name), string(Node.OP_TYPE, op_type), *rest])
 
 
 def _present(names: Iterable[str]) -> list[str]:
@@ -90,10 +98,10 @@ class GraphEncoder:
         outputs = zip(names.outputs, functions.returned(function), functions.outputs(function))
         return b"".join(
             [
-                *[message(1, node) for node in nodes],
-                string(2, function.sym_name.data),
-                *[value_info(11, names.values[value], value.type, port.axis_names, port.doc) for value, port in inputs],
-                *[value_info(12, name, value.type, port.axis_names, port.doc) for name, value, port in outputs],
+                *[message(Graph.NODE, node) for node in nodes],
+                string(Graph.NAME, function.sym_name.data),
+                *[port_info(Graph.INPUT, names.values[value], value.type, port) for value, port in inputs],
+                *[port_info(Graph.OUTPUT, name, value.type, port) for name, value, port in outputs],
                 *self._value_infos,
             ]
         )
@@ -103,14 +111,16 @@ class GraphEncoder:
         body = self.function.body.block
         nodes = self._nodes(body, self.names.outputs)
         constants = [
-            _node("Constant", name, [], [name], attribute_proto("value", tensor_attr(tensor)))
+            _node("Constant", name, [], [name], attribute_proto("value", tensor_attr(tensor), "tensor"))
             for name, tensor in self.initializers.items()
         ]
-        inputs = [string(4, self.names.values[argument]) for argument in body.args]
-        outputs = [string(5, name) for name in self.names.outputs]
+        inputs = [string(Function.INPUT, self.names.values[argument]) for argument in body.args]
+        outputs = [string(Function.OUTPUT, name) for name in self.names.outputs]
         declared = self.function.attributes.get(functions.ATTRIBUTES)
-        attributes = [string(6, str(name)) for name in to_python(declared)] if isinstance(declared, ArrayAttr) else []
-        return b"".join([*inputs, *outputs, *attributes, *[message(7, node) for node in (*constants, *nodes)]])
+        names = to_python(declared) if isinstance(declared, ArrayAttr) else ()
+        attributes = [string(Function.ATTRIBUTE, str(name)) for name in names]
+        encoded = [message(Function.NODE, node) for node in (*constants, *nodes)]
+        return b"".join([*inputs, *outputs, *attributes, *encoded])
 
     def _subgraph(self, name: str, block: Block) -> bytes:
         outer = self._local, self._value_infos
@@ -124,11 +134,11 @@ class GraphEncoder:
             outputs.append(own if is_own and own not in outputs else self.names.unique_values.claim(f"{name}_out"))
         encoded = b"".join(
             [
-                *[message(1, node) for node in self._nodes(block, outputs)],
-                string(2, name),
-                *[message(5, tensor_proto(*constant)) for constant in self._local.values()],
-                *[value_info(11, self.names.values[argument], argument.type) for argument in block.args],
-                *[value_info(12, output, value.type) for output, value in zip(outputs, yielded)],
+                *[message(Graph.NODE, node) for node in self._nodes(block, outputs)],
+                string(Graph.NAME, name),
+                *[message(Graph.INITIALIZER, tensor_proto(*constant)) for constant in self._local.values()],
+                *[value_info(Graph.INPUT, self.names.values[argument], argument.type) for argument in block.args],
+                *[value_info(Graph.OUTPUT, output, value.type) for output, value in zip(outputs, yielded)],
                 *self._value_infos,
             ]
         )
@@ -185,14 +195,15 @@ class GraphEncoder:
     def _declare_results(self, op: Operation) -> None:
         for result in op.results:
             if (name := self.names.values[result]) and name not in self.names.outputs:
-                self._value_infos.append(value_info(13, name, result.type))
+                self._value_infos.append(value_info(Graph.VALUE_INFO, name, result.type))
 
     def _standard_attributes(self, op: StandardOp) -> list[bytes]:
         form = schema_at(op.schema.name, self.opset)
         assert form is not None
         if form.name == "Cast" and form.since == 1:  # It names the type.
             name = op.attrs()["to"].name
-            return [attribute_proto("to", str_attr({"float32": "float", "float64": "double"}.get(name, name).upper()))]
+            spelling = {"float32": "float", "float64": "double"}.get(name, name).upper()
+            return [attribute_proto("to", str_attr(spelling), "string")]
         return [
             *[attribute_proto(name, value, form.kinds[name]) for name, value in _written_attributes(op, form).items()],
             *self._graph_attributes(op, op.schema.regions),
@@ -209,14 +220,12 @@ class GraphEncoder:
         self.custom_ops[domain, op.attrs()["function_name"]] = 1 if version is None else to_python(version)
         self._declare_results(op)  # No runtime can infer these.
         empty_lists = op.attributes.get("empty_lists")
-        kinds = (
-            {n: to_python(kind) for n, kind in empty_lists.data.items()}
-            if isinstance(empty_lists, DictionaryAttr)
-            else {}
-        )
-        attributes = [
-            attribute_proto(name, value, kinds.get(name))
-            for name, value in op.attributes.items()
-            if name not in _NOT_EXPORTED
-        ]
-        return [*attributes, *self._graph_attributes(op, op.region_names), string(7, domain)]
+        empty_kinds = empty_lists.data if isinstance(empty_lists, DictionaryAttr) else {}
+        attributes = []
+        for name, value in op.attributes.items():
+            if name not in _NOT_EXPORTED:
+                kind = to_python(empty_kinds[name]) if name in empty_kinds else kind_of(to_python(value))
+                if kind is None:
+                    raise P2OError(describe(op, f"has {value} for '{name}', which is no kind of attribute in ONNX"))
+                attributes.append(attribute_proto(name, value, kind))
+        return [*attributes, *self._graph_attributes(op, op.region_names), string(Node.DOMAIN, domain)]
