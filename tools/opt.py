@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from p2o import __version__
 from p2o.dialects.context import make_context
-from p2o.formats.mlir.reader import read_text
+from p2o.formats.mlir.reader import is_blank, read_text
 from p2o.formats.mlir.writer import folder_of, to_text
 from p2o.passes.catalog import all_passes
 from p2o.passes.pipeline import PaddleToOnnxPipeline
@@ -115,12 +115,13 @@ def main(argv: Sequence[str]) -> None:
     args = _parse(argv)
     check_output(args.output, [args.input, *args.plugin])
     text, name = read_text(args.input)
+    parts = list(_split(text)) if args.split_input_file else []
     show = partial(to_text, locations=args.print_debuginfo, generic=args.print_op_generic, most_elements=args.elide)
     runner = PassRunner(show, args.dumps, args.pass_statistics)
     printed: list[str] = []
     errors: list[Diagnostic] = []
     with quoting(text, name):
-        for part in _split(text) if args.split_input_file else [text]:
+        for part in parts or [text]:
             module, failures, warnings = _process(part, name, args, runner)
             result = show(module, folder=folder_of(args.output)) if module else ""
             if args.verify_diagnostics and (expectations := read_expectations(part, name)):
@@ -140,10 +141,11 @@ def main(argv: Sequence[str]) -> None:
 
 
 def _split(text: str) -> Iterator[str]:
-    """Each part starts with empty lines, so that its own keep their numbers."""
+    """Each part starts with empty lines, so that its own keep their numbers. A part may be only comments."""
     line = 0
     for part in re.split(r"(?m)^// -----.*$", text):
-        yield "\n" * line + part
+        if not is_blank(part):
+            yield "\n" * line + part
         line += part.count("\n")
 
 

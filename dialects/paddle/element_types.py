@@ -61,6 +61,7 @@ def check_element_types(op: PaddleOp) -> None:
                 raise Refusal(f"needs booleans for its operand '{operand}', not {info.dtype}")
     _check_mixing(op, name)
     _check_regions(op)
+    _check_packing(op)
     result = type_info(op.results[0].type) if op.results else None
     if result and (wanted := _result_dtype(op, name)) and result.dtype is not wanted:
         verb = "casts to" if name == "cast" else "gives"
@@ -118,9 +119,16 @@ def _check_regions(op: PaddleOp) -> None:
         _require_alike(yielded, op.result_types, "has a region that yields {} for its result {}")
 
 
+def _check_packing(op: PaddleOp) -> None:
+    if op.short_name == "combine" and isinstance(packed := op.results[0].type, TupleType):
+        _require_alike(op.operand_types, packed.types.data, "packs {} as {}")
+    elif op.short_name == "tuple_split" and isinstance(packed := op.operands[0].type, TupleType):
+        _require_alike(packed.types.data, op.result_types, "unpacks {} as {}")
+
+
 def _require_alike(given: Sequence[Attribute], wanted: Sequence[Attribute], complaint: str) -> None:
-    """Shapes may differ from branch to branch and from trip to trip, and a scalar may stand in for an array."""
+    """Sizes may differ from branch to branch and from trip to trip, and a scalar may stand in for any rank."""
     for first, second in zip(given, wanted):
         a, b = type_info(first), type_info(second)
-        if a and b and a.dtype is not b.dtype:
+        if a and b and (a.dtype is not b.dtype or (a.dims and b.dims and len(a.dims) != len(b.dims))):
             raise Refusal(complaint.format(first, second))

@@ -9,6 +9,7 @@ def _each(names: str, words: str) -> dict[str, str]:
 
 RANKS = {
     **_each("cholesky det diagonal inverse matrix_power slogdet trace tril triu", "2+"),
+    **_each("if while", "one"),
     **_each("cross dot", "1+ 1+"),
     **_each("bmm", "3 3"),
     **_each("mv", "2 1"),

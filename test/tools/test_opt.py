@@ -91,6 +91,11 @@ def test_a_wrong_pass_or_option_is_a_usage_error(run, args, message):
     assert (status, out) == (2, "") and message in err
 
 
+def test_empty_text_is_an_error(run):
+    status, _, err = run(text="// Nothing.\n")
+    assert status == 1 and "the text is empty" in err
+
+
 def test_the_input_is_not_overwritten(run, tmp_path):
     assert run(CONVERT, "-o", "in.mlir")[0] == 1
     assert (tmp_path / "in.mlir").read_text() == RELU

@@ -14,6 +14,7 @@ from p2o.dialects.core.types import type_info
 from p2o.dialects.onnx.attribute_values import check_attribute_values
 from p2o.dialects.onnx.inference import infer, shapes_of
 from p2o.dialects.onnx.inference.facts import AnyNode, Facts
+from p2o.dialects.onnx.inference.ranks import require_ranks
 from p2o.dialects.onnx.inference.requirements import check_requirements
 from p2o.dialects.onnx.inference.scan import scan_results, scanned_inputs
 from p2o.dialects.onnx.inference.shapes import common, replaced
@@ -95,6 +96,7 @@ class _Walk:
         self.faults: dict[Operation, str] = {}
         self._from_sizes: set[SSAValue] = set()
         """Values that are computed from the sizes of tensors."""
+        self._is_model = function.res_attrs is not None  # Importers name the outputs.
         module = function.parent_op()
         is_imported = module is not None and functions.VERBATIM in module.attributes
         self._unchecked = set(functions.returned(function) if is_imported else ())
@@ -137,6 +139,8 @@ class _Walk:
 
     def _check(self, op: SchemaOp, node: AnyNode, newest: Schema) -> None:
         check_requirements(node, newest)
+        if node.name == "Gemm" and not self._is_model:  # Only opset 29 has others, and no runtime loads that.
+            require_ranks("2 2", node.inputs, ("A", "B"))
         for result, inferred in zip(op.results, self._infer(node, op.schema)):
             if result in self.facts:
                 self._compare(result, inferred, node)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import itertools
 import json
+import re
 import sys
 from contextlib import nullcontext
 
@@ -27,11 +28,16 @@ from p2o.formats.mlir.layout import absorb_metadata
 from p2o.formats.mlir.parser import Lines, OpParser
 from p2o.support.diagnostics import P2OError, StrPath
 
+_PLAINER = {"Could not parse entire input!": "expected a function, a module or the definition of an alias"}
+"""For xDSL's messages."""
+
 
 def parse_mlir(
     text: str, name: str = STDIN, context: Context | None = None, lowered: LoweredAttributes | None = None
 ) -> ModuleOp:
     """Parses, and verifies strictly. Weight files are looked for in the folder of `name`."""
+    if is_blank(text):
+        raise P2OError("the text is empty; if it came through a pipe, see the errors of the command before", file=name)
     lines, parser = Lines(text, name), None
     try:
         parser = OpParser(context or make_context(), text, name, lines)
@@ -39,7 +45,7 @@ def parse_mlir(
         _drop_absent_ports(module)
         verify_strictly(module, lowered)
     except ParseError as error:
-        raise P2OError(lines.diagnostic(error.msg, error.span.start)) from None
+        raise P2OError(lines.diagnostic(_PLAINER.get(error.msg, error.msg), error.span.start)) from None
     except P2OError as error:
         error.attribute_to(name)
         raise
@@ -49,6 +55,11 @@ def parse_mlir(
         message = f"this is not valid MLIR: {' '.join(str(error).split())}"
         raise P2OError(lines.diagnostic(message, parser.pos if parser else 0)) from None
     return module
+
+
+def is_blank(text: str) -> bool:
+    """Whether it has nothing but comments."""
+    return re.fullmatch(r"(?:\s++|//.*+)*+", text) is not None
 
 
 def _flattened(module: ModuleOp) -> ModuleOp:

@@ -104,6 +104,8 @@ func.func @layers(%x: !image, %w: !filter, %v: !five, %q: tensor<2x3xi8>) {
   %4 = "onnx.BatchNormalizationInferenceMode"(%x, %v, %v, %v, %v) : (!image, !five, !five, !five, !five) -> !any
   // expected-error @+1 {{has an operand of shape [5], which doesn't broadcast to [1, 4, 8, 8]}}
   %5 = "onnx.LayerNormalization"(%x, %v) : (!image, !five) -> !any
+  // expected-error @+1 {{onnx.Gemm needs rank 2 for its operand 'B'}}
+  %11 = "onnx.Gemm"(%v, %w) : (!five, !filter) -> !any
   // expected-error @+1 {{needs a number of channels that 9 divides, not 4}}
   %6 = "onnx.DepthToSpace"(%x) {blocksize = 3 : si64} : (!image) -> !any
   // expected-error @+1 {{needs either 'scales' or 'sizes'}}

@@ -97,7 +97,13 @@ func.func @names(%v: !v) {
 
 !v = tensor<2xf32>
 !flag = tensor<i1>
-func.func @regions(%c: !flag, %v: !v, %n: tensor<2xi64>) {
+func.func @regions(%c: !flag, %v: !v, %n: tensor<2xi64>, %mask: tensor<2xi1>) {
+  // expected-error @+1 {{paddle.if needs a single element for its operand 'cond', not the shape [2]}}
+  "paddle.if"(%mask) ({
+    "paddle.yield"() : () -> ()
+  }, {
+    "paddle.yield"() : () -> ()
+  }) : (tensor<2xi1>) -> ()
   // expected-error @+1 {{paddle.while needs a boolean condition first in what its body yields, not tensor<2xf32>}}
   %0 = "paddle.while"(%c, %v) ({
   ^body(%s: !v):

@@ -1,6 +1,8 @@
 // An error stands where the fault is, and a note points to the other place that is involved.
 // RUN: p2o-opt --split-input-file --verify-diagnostics %s
 
+// -----
+
 func.func @undefined(%image: tensor<f32>) {
   // expected-error @+1 {{%imgae is not defined; did you mean %image?}}
   %0 = "onnx.Neg"(%imgae) : (tensor<f32>) -> tensor<f32>
