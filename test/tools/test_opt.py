@@ -156,7 +156,7 @@ def test_an_expected_warning_leaves_the_output(run):
       %y = "onnx.Det"(%x) : (tensor<2x2xf64>) -> tensor<f64>
       onnx.Return %y : tensor<f64>
     }"""
-    status, out, err = run("--legalize-onnx", "--verify-diagnostics", text=text)
+    status, out, err = run("--allow-inexact", "--legalize-onnx", "--verify-diagnostics", text=text)
     assert (status, err) == (0, "") and "onnx.Cast" in out
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from p2o.dialects.onnx.inference.facts import AnyNode, Facts
-from p2o.dialects.onnx.inference.sizes import Dim, Size, as_atom, differ, function_of, spelled
+from p2o.dialects.onnx.inference.sizes import Dim, Size, broadcast_size, differ, spelled
 from p2o.support.diagnostics import Refusal
 
 Dims = tuple[Dim | None, ...]
@@ -55,25 +55,10 @@ def _broadcast_dim(a: Dim, b: Dim) -> Dim:
     if a == 1:
         return b
     if isinstance(a, Size) and isinstance(b, Size):
-        for whole, part in ((a, b), (b, a)):
-            if (atom := as_atom(whole)) and atom.startswith("broadcast") and repr(part) in _arguments(atom):
-                return whole
-        return function_of("broadcast", *sorted((a, b), key=repr))
+        return broadcast_size(a, b)
     if isinstance(a, int) and isinstance(b, int):
         raise Refusal(f"has operands whose sizes {a} and {b} don't broadcast")
     return best((a, b))
-
-
-def _arguments(call: str) -> list[str]:
-    """The outermost arguments in the text of a `function_of`."""
-    arguments, depth = [""], 0
-    for character in call[call.index("(") + 1 : -1]:
-        depth += {"(": 1, ")": -1}.get(character, 0)
-        if character == "," and not depth:
-            arguments.append("")
-        else:
-            arguments[-1] += character
-    return [argument.strip() for argument in arguments]
 
 
 def broadcast(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:

@@ -18,6 +18,7 @@ class Atom(str):
     """An unknown that is never negative. Its text is its identity, and sorts by age."""
 
     quotient_of: tuple[Dim, Dim] | None = None
+    broadcast_of: frozenset[Size] = frozenset()
 
 
 Monomial = tuple[Atom, ...]
@@ -128,6 +129,20 @@ def unknown(*, of_input: bool = False) -> Size:
 def function_of(name: str, *arguments: object) -> Size:
     """A size that equals the same function of the same arguments, and no other."""
     return _atom(f"{name}{arguments}")
+
+
+def broadcast_size(a: Size, b: Size) -> Size:
+    """The size that both broadcast to. It is the same in whatever order, and however often, its parts were met."""
+    first, second = (atom.broadcast_of if (atom := as_atom(size)) else frozenset() for size in (a, b))
+    parts = (first or {a}) | (second or {b})
+    if parts in (first, second):
+        return a if parts == first else b
+    if len(parts) > _MOST_TERMS:
+        return unknown()
+    size = function_of("broadcast", *sorted(parts, key=repr))
+    [(atom,)] = size.terms
+    atom.broadcast_of = frozenset(parts)
+    return size
 
 
 def as_atom(dim: Dim) -> Atom | None:
