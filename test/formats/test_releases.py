@@ -1,0 +1,64 @@
+"""Programs whose header names an older format. The expected values are what Paddle 3.0.0, 3.1.1 and 3.2.2 gave."""
+
+import json
+
+import numpy as np
+import paddle
+import paddle.incubate.nn.functional as fused
+import paddle.nn.functional as F
+import pytest
+
+from consistency.harness import trace
+from consistency.table import Sample
+from support import assert_same, normal, run_onnx, run_paddle, to_onnx
+
+NEWEST = 4
+
+
+def floats(*values):
+    return np.array(values, "float32")
+
+
+def nearest(grid):
+    """In an image of 4 pixels, the points lie halfway between two."""
+    image = paddle.arange(1.0, 5).reshape([1, 1, 1, 4])
+    points = paddle.stack([grid, grid * 0], -1).reshape([1, 1, -1, 2])
+    return paddle.concat([F.grid_sample(image, points, "nearest", p, False) for p in ("zeros", "border", "reflection")])
+
+
+def resized(x):
+    return F.interpolate(x.reshape([1, 1, 1, -1]), scale_factor=[1, 0.7], mode="nearest")
+
+
+# By name: the last version with the old meaning, a function, its input, and its result in that version.
+CHANGES = {
+    "round": (1, paddle.round, floats(-2.5, -0.5, 0.5, 1.5, 2.5), [-3, -1, 1, 2, 3]),
+    "equal": (1, lambda x: x == 0, floats(1e-20, 1e-9, 1e-7), [True, True, False]),
+    "grid_sample": (2, nearest, floats(-1, -0.5, 0.5, 1.5), [0, 2, 4, 0, 1, 2, 4, 4, 1, 2, 4, 4]),
+    "resize": (3, resized, floats(*range(10)), [0, 1, 2, 4, 5, 7, 8]),
+}
+
+
+def as_version(folder, version, old="", new=""):
+    document = json.loads((file := folder / "inference.json").read_text().replace(old, new))
+    document["base_code"]["version"] = version
+    file.write_text(json.dumps(document))
+    return to_onnx(folder)[0]
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(("last", "function", "x", "old"), CHANGES.values(), ids=CHANGES)
+def test_an_op_means_what_its_release_computed(last, function, x, old, dynamic, tmp_path):
+    feed = trace(Sample(function, x), dynamic, tmp_path)
+    (new,) = run_paddle(tmp_path, feed)
+    assert new.ravel().tolist() != old
+    for version in range(1, NEWEST + 1):
+        (got,) = run_onnx(as_version(tmp_path, version), feed)
+        assert got.ravel().tolist() == (old if version <= last else new.ravel().tolist()), f"in version {version}"
+
+
+def test_rms_norm_was_the_fused_op(tmp_path):
+    x, weight = normal(3, 4), normal(4)
+    feed = trace(Sample(lambda x, w: fused.fused_rms_norm(x, w, None, 1e-5, 1)[0], x, weight), False, tmp_path)
+    data = as_version(tmp_path, 3, "fused_rms_norm_quant", "rms_norm")
+    assert_same(run_onnx(data, feed), [x / np.sqrt((x * x).mean(1, keepdims=True) + np.float32(1e-5)) * weight])
