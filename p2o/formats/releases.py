@@ -26,8 +26,13 @@ _RESIZES = tuple(f"{method}_interp" for method in ("nearest", "linear", "bilinea
 DIFFERENCES = (
     Difference(("round",), PADDLE_3_0, {"ties": "away"}),
     Difference(("equal", "not_equal", "equal_all"), PADDLE_3_0, {"tolerance": 1e-8}),
+    Difference(("hardshrink",), PADDLE_3_0, {"keeps_threshold": False}),
+    Difference(("trace",), PADDLE_3_0, {"sorts_axes": True}),
+    Difference(("angle",), PADDLE_3_0, {"keeps_nan": False}),
+    Difference(("digamma",), PADDLE_3_0, {"signed_pole": False}),
     Difference(("grid_sample",), PADDLE_3_1, {"ties": "away"}),
     Difference(_RESIZES, PADDLE_3_2, {"scale_dtype": FLOAT32}),
+    Difference(("linear_interp", "trilinear_interp"), PADDLE_3_2, {"lone_pixel_is_first": True}),
 )
 _OLD_NAMES = {"rms_norm": (PADDLE_3_2, "fused_rms_norm_quant")}
 """Ops whose name a later release gave to another op: the last version that used it so, and the name today."""

@@ -71,6 +71,9 @@ def is_zero(x: Value) -> bool:
 
 
 def may_hold_nan(x: Value) -> bool:
+    """A target that has no op to tell NaN apart with is promised only finite data."""
+    if not x.builder.target.has("Where"):
+        return False
     origin = _origin(x)
     return x.dtype.is_float and origin.dtype.is_float and (origin.const is None or bool(np.isnan(origin.const).any()))
 

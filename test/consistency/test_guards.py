@@ -53,6 +53,10 @@ def drawn_classes(x, count):
     return paddle.multinomial(x, count).sort()
 
 
+def polygon_nms(x):
+    return _C_ops.multiclass_nms3(x.reshape([1, 1, 8]), table(1, 1, 1) + 1, None, 0.5, -1, -1, 0.5, True, 1.0, -1)[0]
+
+
 # By name: a function, a good and a bad input, and the reason.
 STOPS = {
     "assert": (asserting, [1.0, 2], [1.0, -2], "a false condition"),
@@ -103,6 +107,7 @@ CANNOT_FOLLOW = {
     "triangle": (lambda x: linalg.triangular_solve(x, table(2, 1) + 1), REGULAR, [[1.0, 2], [0, 0]], "singular"),
     "squeeze": (lambda x: paddle.full_like(x.squeeze(0), 2), [[1.0, 2]], REGULAR, "whose size is not 1"),
     "squeeze all": (lambda x: x.squeeze().flatten(1), REGULAR, [[1.0], [2]], "later ops count on"),
+    "bow tie": (polygon_nms, [0.0, 0, 2, 0, 2, 2, 0, 2], [0.0, 0, 2, 2, 2, 0, 0, 2], "crosses itself"),
     "unique slices": (lambda x: paddle.unique(x, axis=0), REGULAR, [[nan, 1], [2, 3]], "got NaN"),
 }
 

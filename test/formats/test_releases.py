@@ -1,4 +1,4 @@
-"""Programs whose header names an older format. The expected values are what Paddle 3.0.0, 3.1.1 and 3.2.2 gave."""
+"""Programs whose header names an older format. The expected values are what Paddle 3.0 to 3.2 gave."""
 
 import json
 
@@ -27,14 +27,20 @@ def nearest(grid):
 
 
 def resized(x):
-    return F.interpolate(x.reshape([1, 1, 1, -1]), scale_factor=[1, 0.7], mode="nearest")
+    """Older files hold the scale in float32, which is a little below 0.7."""
+    return F.interpolate(x.reshape([1, 1, 1, -1]), scale_factor=[1, float(np.float32(0.7))], mode="nearest")
 
 
 # By name: the last version with the old meaning, a function, its input, and its result in that version.
 CHANGES = {
     "round": (1, paddle.round, floats(-2.5, -0.5, 0.5, 1.5, 2.5), [-3, -1, 1, 2, 3]),
     "equal": (1, lambda x: x == 0, floats(1e-20, 1e-9, 1e-7), [True, True, False]),
+    "hardshrink": (1, F.hardshrink, floats(0.5, -0.5, 1), [0, 0, 1]),
+    "trace": (1, lambda x: paddle.trace(x, 1, 1, 0), floats([1, 2], [3, 4]), [2]),
+    "angle": (1, paddle.angle, floats(np.nan, 1), [0, 0]),
+    "digamma": (1, lambda x: paddle.digamma(x).isnan(), floats(0, 1), [True, False]),
     "grid_sample": (2, nearest, floats(-1, -0.5, 0.5, 1.5), [0, 2, 4, 0, 1, 2, 4, 4, 1, 2, 4, 4]),
+    "lone pixel": (3, lambda x: F.interpolate(x, [1], mode="linear", data_format="NCW"), floats([[1, 2, 4]]), [1]),
     "resize": (3, resized, floats(*range(10)), [0, 1, 2, 4, 5, 7, 8]),
 }
 
@@ -51,10 +57,10 @@ def as_version(folder, version, old="", new=""):
 def test_an_op_means_what_its_release_computed(last, function, x, old, dynamic, tmp_path):
     feed = trace(Sample(function, x), dynamic, tmp_path)
     (new,) = run_paddle(tmp_path, feed)
-    assert new.ravel().tolist() != old
+    assert not np.array_equal(new.ravel(), old)
     for version in range(1, NEWEST + 1):
         (got,) = run_onnx(as_version(tmp_path, version), feed)
-        assert got.ravel().tolist() == (old if version <= last else new.ravel().tolist()), f"in version {version}"
+        np.testing.assert_array_equal(got.ravel(), old if version <= last else new.ravel(), f"in version {version}")
 
 
 def test_rms_norm_was_the_fused_op(tmp_path):

@@ -189,10 +189,10 @@ def conj(onnx: Builder, z: Value | Complex) -> Any:
 
 
 @lowers("angle", complex=True)
-def angle(onnx: Builder, z: Value | Complex) -> Value:
+def angle(onnx: Builder, z: Value | Complex, *, keeps_nan: bool = True) -> Value:
     if isinstance(z, Complex):
         return angle_of(onnx, z.imag, z.real)
-    return onnx.Where(z < 0, math.pi, onnx.Where(z >= 0, 0, z))
+    return onnx.Where(z < 0, math.pi, onnx.Where(z >= 0, 0, z) if keeps_nan else onnx.scalar(0, z.dtype))
 
 
 @lowers("full", complex=True)

@@ -26,7 +26,7 @@ def _eliminate(onnx: Builder, matrix: Value) -> list[Value]:
     def clear_column(index: Value, rest: Value, pivots: Value) -> Trip:
         here, is_current = onnx.vector(index), onnx.Equal(rows, index)
         sizes = onnx.Where(rows < index, -1, onnx.Abs(onnx.Gather(rest, here, axis=column_axis)))
-        best = onnx.ArgMax(sizes, axis=row_axis)
+        best = onnx.Max(onnx.ArgMax(sizes, axis=row_axis), index)  # ArgMax may pass over NaN, to a finished row.
         pivot_row = onnx.ReduceSum(onnx.Where(onnx.Equal(rows, best), rest, 0), [row_axis])
         pivot = onnx.Gather(pivot_row, here, axis=column_axis)
         divisor = onnx.Where(onnx.Equal(pivot, 0), 1, pivot)
@@ -50,7 +50,7 @@ def _solve_columns(onnx: Builder, x: Value, y: Value) -> Value:
     if x.shape[:-2] != y.shape[:-2]:
         x, y = onnx.Expand(x, [*y.shape[:-2], 1, 1]), onnx.Expand(y, [*x.shape[:-2], 1, 1])
     reduced, pivots = _eliminate(onnx, onnx.concat([x, y], x.rank - 1))
-    onnx.guard(onnx.Abs(pivots) > 0, "got a singular matrix")
+    onnx.guard(~onnx.Equal(pivots, 0), "got a singular matrix")
     return onnx.slice(reduced, x.rank - 1, x.shape[-1]).assume(y.shape)
 
 
@@ -67,7 +67,7 @@ def triangular_solve(onnx: Builder, x: Value, y: Value, *, upper: bool, transpos
         triangle = onnx.Trilu(x, 0, upper=upper)
         # Elimination swaps rows, and its rounding could hide a zero on the diagonal.
         is_off_diagonal = ~onnx.Equal(positions(onnx, x, -2), positions(onnx, x, -1))
-        onnx.guard(is_off_diagonal | (onnx.Abs(x) > 0), "got a singular matrix")
+        onnx.guard(is_off_diagonal | ~onnx.Equal(x, 0), "got a singular matrix")
     return _solve_columns(onnx, transposed(onnx, triangle, transpose), y)
 
 

@@ -19,10 +19,11 @@ def _norm(onnx: Builder, x: Value, order: float, axes: Sequence[int] = (), keepd
         return reduce(onnx, "Sum", onnx.cast(onnx.cast(x, BOOL), x.dtype), axes, keepdim)
     if math.isinf(order):
         norm = extreme(onnx, "Max" if order > 0 else "Min", onnx.Abs(x), axes, keepdim)
-        is_filled = reduces_something(onnx, x, axes)
-        return norm if is_filled is True else onnx.Where(onnx.scalar(is_filled), norm, 0)
-    powers = onnx.Pow(onnx.Abs(x), onnx.constant(order, x.dtype))
-    return onnx.Pow(reduce(onnx, "Sum", powers, axes, keepdim), onnx.constant(FLOAT32.cast(1 / order), x.dtype))
+    else:
+        powers = onnx.Pow(onnx.Abs(x), onnx.constant(order, x.dtype))
+        norm = onnx.Pow(reduce(onnx, "Sum", powers, axes, keepdim), onnx.constant(FLOAT32.cast(1 / order), x.dtype))
+    is_filled = 0 < order < math.inf or reduces_something(onnx, x, axes)  # Every norm of nothing is 0.
+    return norm if is_filled is True else onnx.Where(onnx.scalar(is_filled), norm, 0)
 
 
 @lowers("p_norm", ignores=["epsilon"])

@@ -100,5 +100,7 @@ def cross(onnx: Builder, x: Value, y: Value, *, axis: int) -> Value:
 
 
 @lowers("trace")
-def trace(onnx: Builder, x: Value, *, offset: int, axis1: int, axis2: int) -> Value:
+def trace(onnx: Builder, x: Value, *, offset: int, axis1: int, axis2: int, sorts_axes: bool = False) -> Value:
+    if sorts_axes:
+        axis1, axis2 = sorted([x.axis(axis1), x.axis(axis2)])
     return onnx.ReduceSum(diagonal(onnx, x, offset=offset, axis1=axis1, axis2=axis2), [x.rank - 2], keepdims=False)

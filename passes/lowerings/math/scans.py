@@ -55,7 +55,7 @@ def cumprod(onnx: Builder, x: Value, *, dim: int, exclusive: bool, reverse: bool
     return x if x.rank == 0 else _scan(onnx, x, dim, onnx.Mul, 1, exclusive, reverse)
 
 
-@lowers("logcumsumexp", limits="without +inf")
+@lowers("logcumsumexp")
 def logcumsumexp(onnx: Builder, x: Value, *, axis: int, flatten: bool, exclusive: bool, reverse: bool) -> Value:
     def log_add_exp(a: Value, b: Value) -> Value:
         return onnx.Max(a, b) + onnx.Log(onnx.Exp(-onnx.Abs(a - b)) + 1)

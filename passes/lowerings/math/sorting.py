@@ -32,7 +32,7 @@ def _place_of_extreme(onnx: Builder, op: str, x: Value, axis: int, keepdims: boo
 
     if not may_hold_nan(x):
         return plain()[0]
-    if x.dims is None or x.rank < _RANK_OF_MAPS or not onnx.target.has("If"):
+    if x.dims is None or x.rank < _RANK_OF_MAPS or not onnx.target.is_onnx_runtime:
         return among_numbers()[0]
     [index] = onnx.if_(onnx.IsNaN(onnx.ReduceSum(x, keepdims=False)), among_numbers, plain)
     onnx.index_limits[index] = x.shape[axis]

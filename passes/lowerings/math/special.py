@@ -68,13 +68,14 @@ def lgamma(onnx: Builder, x: Value) -> Value:
 
 
 @lowers("digamma")
-def digamma(onnx: Builder, x: Value) -> Value:
+def digamma(onnx: Builder, x: Value, *, signed_pole: bool = True) -> Value:
+    """Without `signed_pole`, it is NaN at zero, as it is at the negative whole numbers."""
     x = floating(onnx, x)
     z, steps, angle = _gamma_arguments(onnx, x)
     series = _polynomial(1 / (z * z), [0, *(number / n for n, number in _BERNOULLI.items())])
     direct = onnx.Log(z) - 0.5 / z - series - onnx.ReduceSum(1 / steps, [-1], keepdims=False)
     reflected = onnx.Where(onnx.Equal(angle, 0), math.nan, direct - math.pi * onnx.Cos(angle) / onnx.Sin(angle))
-    return onnx.Where(x < 0, reflected, direct)
+    return onnx.Where(x < 0 if signed_pole else x <= 0, reflected, direct)
 
 
 def _hurwitz_zeta(onnx: Builder, power: int, z: Value) -> Value:

@@ -134,8 +134,8 @@ def tanh_shrink(onnx: Builder, x: Value) -> Value:
 
 
 @lowers("hardshrink")
-def hardshrink(onnx: Builder, x: Value, *, threshold: float) -> Value:
-    return x * onnx.cast(onnx.Abs(x) >= threshold, x.dtype)
+def hardshrink(onnx: Builder, x: Value, *, threshold: float, keeps_threshold: bool = True) -> Value:
+    return x * onnx.cast(onnx.Abs(x) >= threshold if keeps_threshold else onnx.Abs(x) > threshold, x.dtype)
 
 
 @lowers("softshrink")

@@ -27,6 +27,8 @@ class _Axis(NamedTuple):
     resized: Dim | Value
     scale: float | Value | None
     """If there is one, coordinates follow from it and not from the ratio of the sizes."""
+    lone_pixel_is_first: bool
+    """Whether a result of one pixel is read at the edge, and not in the middle."""
 
     @property
     def never_shrinks(self) -> bool:
@@ -35,7 +37,9 @@ class _Axis(NamedTuple):
         return not isinstance(self.resized, Value) and never_negative(self.resized - self.size)
 
     @property
-    def may_become_one_pixel(self) -> bool:
+    def may_read_the_edge(self) -> bool:
+        if not self.lone_pixel_is_first:
+            return False
         if isinstance(self.resized, int):
             return self.resized == 1
         return not (isinstance(self.scale, float) and self.scale >= 2)
@@ -59,8 +63,9 @@ def interp(
     align_corners: bool,
     align_mode: int,
     scale_dtype: DType = FLOAT64,
+    lone_pixel_is_first: bool = False,
 ) -> Value:
-    """A size is multiplied by its scale in `scale_dtype`."""
+    """A size is multiplied by its scale in `scale_dtype`. In two dimensions, a lone pixel is always the first."""
     if (mode := _MODES.get(interp_method)) is None:
         raise Refusal(f"has the method '{interp_method}', which is none of {', '.join(_MODES)}")
     x = channels_first(onnx, x, data_format)
@@ -69,7 +74,11 @@ def interp(
     sizes = _sizes(onnx, image, size_tensor or out_size, scales, scale_dtype) or (out_d, out_h, out_w)[-len(image) :]
     if len(sizes) != len(image) or any(isinstance(size, int) and size < 1 for size in sizes):
         raise Refusal("needs a positive size or scale for each spatial axis")
-    axes = [_Axis(*axis) for axis in zip(image, sizes, [None] * len(image) if align_corners else scales)]
+    lone_pixel_is_first |= len(image) == 2
+    axes = [
+        _Axis(*axis, lone_pixel_is_first)
+        for axis in zip(image, sizes, [None] * len(image) if align_corners else scales)
+    ]
     if all(axis.resized == axis.size for axis in axes):
         return in_layout(onnx, x, data_format)
 
@@ -140,8 +149,8 @@ def _resize(onnx: Builder, x: Value, axes: Sequence[_Axis], mode: str, alignment
     # ONNX Runtime moves a Resize in front of a Transpose, and then has no cubic kernel that shrinks.
     if mode == "cubic" and not all(axis.never_shrinks for axis in axes):
         return None
-    # For images, Paddle reads a lone pixel at the edge: for cubics, half a pixel beyond where any ONNX mode does.
-    if alignment == "half_pixel" and len(axes) == 2 and any(axis.may_become_one_pixel for axis in axes):
+    # Where Paddle reads a lone pixel at the edge, a cubic does so half a pixel beyond where any ONNX mode does.
+    if alignment == "half_pixel" and any(axis.may_read_the_edge for axis in axes):
         if mode == "cubic":
             return None
         alignment = "pytorch_half_pixel"
@@ -159,7 +168,7 @@ def _resize(onnx: Builder, x: Value, axes: Sequence[_Axis], mode: str, alignment
 
 def _onnx_scale(axis: _Axis) -> float | None:
     """A scale that gives Paddle's size, whether it is multiplied in float32 or in float64."""
-    size, resized, scale = axis
+    size, resized, scale, _ = axis
     if isinstance(resized, Value) or isinstance(scale, Value):
         return None
     if scale is None:
@@ -176,7 +185,7 @@ def _onnx_scale(axis: _Axis) -> float | None:
 
 def _picks_the_same_pixels(axis: _Axis) -> bool:
     """Paddle multiplies by the inverse of the scale, which can round to the other side of a pixel's edge."""
-    size, resized, given = axis
+    size, resized, given, _ = axis
     scale = _onnx_scale(axis)
     if scale is None and given is None and isinstance(size, int) and isinstance(resized, int):
         scale = resized / size
@@ -209,7 +218,7 @@ def _coordinates(onnx: Builder, axes: Sequence[_Axis], alignment: str) -> list[V
     for axis in axes:
         ratio = _ratio(onnx, axis, alignment == "align_corners", unchanged)
         positions = onnx.Range(0, onnx.scalar(axis.resized, FLOAT32), 1)
-        if alignment == "half_pixel" and len(axes) == 2 and axis.may_become_one_pixel:
+        if alignment == "half_pixel" and axis.may_read_the_edge:
             ratio = onnx.Where((onnx.scalar(axis.resized, FLOAT32) > 1) | unchanged, ratio, 0)
         found.append((positions + 0.5) * ratio - 0.5 if alignment == "half_pixel" else positions * ratio)
     return found

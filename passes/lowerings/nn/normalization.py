@@ -23,7 +23,7 @@ def _like_parameters(onnx: Builder, x: Value, *parameters: Value | None) -> Valu
     return at_least_float32(onnx, x) if any(p is not None and p.dtype is not x.dtype for p in parameters) else x
 
 
-@lowers("batch_norm", "sync_batch_norm", limits="sync_batch_norm sees the batch of one device")
+@lowers("batch_norm", "sync_batch_norm")
 def batch_norm(
     onnx: Builder,
     x: Value,

@@ -24,12 +24,16 @@ def grid_sample(
 ) -> Value:
     if mode not in ("bilinear", "nearest") or padding_mode not in ("zeros", "border", "reflection"):
         raise Refusal(f"has the mode '{mode}' with the padding '{padding_mode}', which Paddle doesn't define")
-    if mode == "nearest" and ties == "away":
+    # ONNX rounds ties to even, and before it reflects; Paddle rounds after.
+    if mode == "nearest" and (ties == "away" or padding_mode == "reflection"):
         sizes = onnx.cast(onnx.vector(x.shape[:1:-1]), grid.dtype)
-        pixels = round_half_away(onnx, _pixel_coordinates(onnx, grid, sizes, padding_mode, align_corners))
-        return onnx.GridSample(x, (pixels * 2 + 1) / sizes - 1, mode=mode, padding_mode="zeros", align_corners=False)
-    y = onnx.GridSample(x, grid, mode=mode.removeprefix("bi"), padding_mode=padding_mode, align_corners=align_corners)
-    if mode == "nearest" or padding_mode == "zeros" or not may_hold_nan(grid):
+        pixels = _pixel_coordinates(onnx, grid, sizes, padding_mode, align_corners)
+        centres = ((round_half_away(onnx, pixels) if ties == "away" else onnx.Round(pixels)) * 2 + 1) / sizes - 1
+        y = onnx.GridSample(x, centres, mode=mode, padding_mode="zeros", align_corners=False)
+    else:
+        onnx_mode = mode.removeprefix("bi")
+        y = onnx.GridSample(x, grid, mode=onnx_mode, padding_mode=padding_mode, align_corners=align_corners)
+    if padding_mode == "zeros" or not may_hold_nan(grid):
         return y
     # Runtimes move a coordinate that is NaN onto the border.
     is_nan = onnx.IsNaN(onnx.ReduceSum(onnx.Abs(grid), [grid.rank - 1], keepdims=False))

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import paddle
 from paddle import _C_ops
@@ -194,3 +196,24 @@ def deformable_conv(draw):
     inputs = draw(2, 6, 7, 6), draw(2, 36, 4, 6), draw(6, 3, 3, 2), scores(draw, 2, 18, 4, 6)
     attrs = {"stride": (2, 1), "padding": (1, 1), "dilation": (1, 2), "groups": 2, "deformable_groups": 3}
     yield Sample(convolve, *inputs, dynamic=[spatial, spatial, [], spatial], **attrs)
+
+
+def polygons(draw, count, corners, roughness):
+    """Stars around scattered centres, clockwise or not. A rough one is not convex."""
+    turns = (np.arange(corners) / corners + draw.rng.random((2, count, 1))) * draw.rng.choice([-1, 1], (2, count, 1))
+    radii = draw.rng.uniform(4, 8, (2, count, 1)) * (1 - roughness * draw.rng.random((2, count, corners)))
+    offsets = np.stack([radii * np.cos(turns * math.tau) * 1.5, radii * np.sin(turns * math.tau)], -1)
+    return draw.exactly((offsets + draw.rng.uniform(500, 525, (2, count, 1, 2))).reshape(2, count, -1))
+
+
+@row("polygon_nms", ops=["multiclass_nms3"], dtypes=FLOATS)
+def polygon_nms(draw):
+    def sample(corners, **attrs):
+        return Sample(multiclass, corners, scores(draw, 2, 3, corners.shape[1]), dynamic=[[0, 1], [0, 2]], **attrs)
+
+    upright = np.round(boxes(draw, 2, 30, extent=10))[..., [0, 1, 2, 1, 2, 3, 0, 3]]  # They share edges and corners.
+    upright[:, 1], upright[:, 2] = upright[:, 0], 5
+    yield sample(polygons(draw, 40, 4, 0), overlap=0.1, normalized=False)
+    yield sample(polygons(draw, 30, 8, 0.7), overlap=0.2, top=20, keep=25)
+    yield sample(upright, overlap=0.31)
+    yield sample(upright, overlap=0.0)

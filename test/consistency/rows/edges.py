@@ -34,10 +34,11 @@ def unique_with_nan(draw):
         yield Sample(paddle.unique, draw.exactly(values), return_index=True, return_counts=True)
 
 
-@row("nan_stays", ops=["thresholded_relu", "clip_by_norm", "grid_sample"], dtypes=FLOATS[:1])
+@row("nan_stays", ops=["thresholded_relu", "clip_by_norm", "grid_sample", "solve"], dtypes=FLOATS[:1])
 def nan_stays(draw):
     x = draw.exactly([nan, -1, 3])
     yield Sample(lambda x: [F.thresholded_relu(x), _C_ops.clip_by_norm(x, 1.0)], x)
+    yield Sample(paddle.linalg.solve, draw.exactly([[2, 1], [nan, 3]]), draw(2, 1), dynamic=False)
     grid = draw.exactly([[[[nan, 0.3], [0.5, 2]]]])
     yield Sample(F.grid_sample, draw(1, 2, 3, 4), grid, padding_mode="border", dynamic=[[0, 2, 3], [0, 1, 2]])
 
