@@ -16,6 +16,7 @@ from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.rewriting.rewriter import set_operands
 from p2o.passes.rewriting.rule_set import (
     RuleSet,
+    either_order,
     follows_convolution,
     may_reassociate,
     only_reader_of,
@@ -180,14 +181,18 @@ def fold_into_linear(onnx: Builder, node: Node) -> Value | None:
     return first.x + onnx.constant(bias if second.shift is None else bias + second.shift, first.x.dtype)
 
 
-def _linear_behind(value: Value) -> list[Node]:
-    """The product with a weight, and the addition of its bias, that `value` is proportional to."""
+def _linear_behind(value: Value) -> list[tuple[Node, Value, Value]]:
+    """The product with a weight, and the addition of its bias, that `value` is proportional to.
+
+    Each comes with its variable operand and its constant one.
+    """
     for _ in range(_MOST_OPS_TO_LINEAR):
-        addition = only_reader_of(value, "Add")
-        product = only_reader_of(addition[0] if addition else value, "MatMul")
-        layers = [layer for layer in (product, addition) if layer]
-        if product and all(layer[1].tensor is not None for layer in layers):
-            return layers
+        biases = []
+        if addition := only_reader_of(value, "Add"):
+            biases = [(addition, x, bias) for x, bias in either_order(addition) if bias.tensor is not None]
+        product = only_reader_of(biases[0][1] if biases else value, "MatMul")
+        if product and product[1].tensor is not None:
+            return [(product, product[0], product[1]), *biases]
         if not (through := only_reader_of(value, "MatMul", "Reshape", "Squeeze", "Transpose", "Unsqueeze")):
             break
         value = through[0]
@@ -204,11 +209,11 @@ def fold_into_distant_linear(onnx: Builder, node: Node) -> Value | None:
     if number is None or not _SMALLEST_DIVISOR < abs(number) < _LARGEST_CONSTANT:
         return None
     layers = _linear_behind(x) if node[1].rank <= x.rank and may_reassociate(x) else []
-    weights = [onnx.emit(node.name, layer[1], number)[0] for layer in layers]
+    weights = [onnx.emit(node.name, weight, number)[0] for *_, weight in layers]
     if not layers or any(weight.tensor is None for weight in weights):
         return None
-    for layer, weight in zip(layers, weights):
-        set_operands(layer, layer[0], weight)
+    for (layer, operand, _), weight in zip(layers, weights):
+        set_operands(layer, operand, weight)
     return x
 
 

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from p2o.dialects.core.dtypes import INT64, Array
+from p2o.dialects.weights.evaluation import evaluate
 from p2o.passes.builder import Builder, Dim, Node, Size, Value
 from p2o.passes.optimize.failures import is_size
 from p2o.passes.rewriting.rule_set import RuleSet
@@ -74,6 +76,32 @@ def recompute_sizes(onnx: Builder, node: Node) -> Value | None:
         return None
     new = onnx.vector(old.elements, old.dtype)
     return new if cost_of(new) < cost else None
+
+
+@RULES.on("Reshape")
+def rearrange_sizes(onnx: Builder, node: Node) -> Value | None:
+    """Reshape(Transpose(Slice(Reshape(sizes, [-1, 2]))), [-1]) -> the same sizes in their new order
+
+    PyTorch reorders the amounts of a Pad so. Inference follows sizes only through vectors, and would lose them.
+    """
+    if node[0].dims is None or node[0].rank < 2 or node.output.elements is None or node.output.rank != 1:
+        return None
+    steps = [node]
+    while steps[0][0].elements is None and (maker := steps[0][0].made_by("Reshape", "Slice", "Transpose")):
+        steps.insert(0, maker)
+    sizes = steps[0][0].elements
+    if sizes is None or None in sizes:
+        return None
+    places: Array | None = np.arange(len(sizes))
+    for step in steps:
+        shape, constants = (
+            step.output.static_shape,
+            [None if value is None else value.const for value in step.inputs[1:]],
+        )
+        if shape is None or any(value.const is None for value in step.operands[1:]):
+            return None
+        places = evaluate(step.name, [places, *constants], step.attrs, INT64, shape)
+    return None if places is None else onnx.vector([sizes[place] for place in places], node.output.dtype)
 
 
 def _known_items(node: Node, *operands: Value) -> list[tuple[Dim, ...]] | None:

@@ -59,3 +59,17 @@ func.func @sizes_are_never_negative(%x: tensor<?x?xf32>) -> tensor<2xi64> {
   %y = "onnx.Where"(%is_kept, %ones, %shape) : (tensor<2xi1>, tensor<2xi64>, tensor<2xi64>) -> tensor<2xi64>
   onnx.Return %y : tensor<2xi64>
 }
+
+// CHECK-LABEL: @sizes_through_a_matrix
+// CHECK-NOT: onnx.Transpose
+// CHECK: "onnx.Concat"
+// CHECK-NEXT: onnx.Return
+func.func @sizes_through_a_matrix(%x: tensor<?x2x3x4xf32>) -> tensor<4xi64> {
+  %square = onnx.Constant dense<[2, 2]> : tensor<2xi64>
+  %flat = onnx.Constant dense<4> : tensor<1xi64>
+  %shape = "onnx.Shape"(%x) : (tensor<?x2x3x4xf32>) -> tensor<4xi64>
+  %rows = "onnx.Reshape"(%shape, %square) : (tensor<4xi64>, tensor<2xi64>) -> tensor<2x2xi64>
+  %columns = "onnx.Transpose"(%rows) : (tensor<2x2xi64>) -> tensor<2x2xi64>
+  %y = "onnx.Reshape"(%columns, %flat) : (tensor<2x2xi64>, tensor<1xi64>) -> tensor<4xi64>
+  onnx.Return %y : tensor<4xi64>
+}

@@ -67,6 +67,7 @@ CASES = {
     affine.fold_into_distant_linear: [
         Match(lambda x: heads(linear(x)) / 3.0, x="n,m,4", leaves="MatMul Add Reshape Transpose"),
         Match(lambda x, k: heads(x @ weight(4, 6)) @ k * 0.3, x="n,m,4", k="3,2"),
+        Match(lambda x: heads(weight(6) + x @ weight(4, 6)) * 3.0, x="n,m,4", leaves="MatMul Add Reshape Transpose"),
         Miss(lambda x: heads(op.Relu(linear(x))) * -3.0, x="n,m,4"),
         Miss(lambda x, b: heads(x @ weight(4, 6) + b) * 3.0, x="n,m,4", b="6"),
         Miss(lambda x: (y := heads(linear(x)), y * 3.0), x="n,m,4"),

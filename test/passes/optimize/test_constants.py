@@ -13,6 +13,11 @@ def expand_as_pytorch_does(x, shape):
     return op.Expand(x, op.Where(op.Equal(shape, ones * -1), ones, shape))
 
 
+def pads_as_pytorch_orders_them(amounts, start=(-1,)):
+    pairs = op.Slice(op.Reshape(amounts, [-1, 2]), start, [-(2**63) + 1], [0], [-1])
+    return op.Reshape(op.Transpose(pairs, perm=[1, 0]), [-1])
+
+
 def comparisons(a, b, names=("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")):
     return [getattr(op, name)(a, b) for name in names]
 
@@ -41,6 +46,15 @@ CASES = {
         Match(lambda x: op.cast(sizes_one_by_one(x, 0, 1), "int32"), x="n,m,k", leaves="Shape Cast"),
         Miss(lambda x, k: op.vector(op.Shape(x), k), x="n,m", k="int64:1"),
         Miss(lambda x: op.vector(op.Shape(x), 4), x="n,m"),
+    ],
+    constants.rearrange_sizes: [
+        Match(
+            lambda x: op.Pad(x, pads_as_pytorch_orders_them(op.vector(1, op.size(x, 0), 2, 3))),
+            x="n,m",
+            leaves="Shape Concat Pad",
+        ),
+        Miss(lambda x, k: pads_as_pytorch_orders_them(op.vector(1, k, op.Shape(x))), x="n,m", k="int64:1"),
+        Miss(lambda x, k: pads_as_pytorch_orders_them(op.vector(1, 2, op.Shape(x)), k), x="n,m", k=np.array([0])),
     ],
     constants.compare_sizes: [
         Match(lambda x, y: expand_as_pytorch_does(y, op.Shape(x)), x="n,m", y="1,1", leaves="Shape Expand"),

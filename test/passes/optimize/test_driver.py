@@ -12,6 +12,7 @@ from p2o.dialects.functions import entry_function, returned
 from p2o.dialects.onnx import ConstantOp
 from p2o.passes.optimize.common_ops import MergingRewriter
 from p2o.passes.optimize.driver import InferShapes, OptimizeOnnx
+from p2o.passes.optimize.duplicate_weights import MergeDuplicateWeights
 from p2o.passes.rewriting import inference
 from p2o.passes.rewriting.rule_set import Goal, RuleSet, merged
 from p2o.passes.targets import find_target
@@ -31,7 +32,10 @@ def test_a_rewrite_that_frees_an_earlier_one_gets_another_walk(tmp_path):
 @pytest.mark.parametrize("size", [4, 100, 300_000])
 def test_equal_weights_merge_and_then_their_users(size, tmp_path):
     array = normal(size)
-    Case(lambda x: op.Gather(array, x) + op.Gather(array.copy(), x), x=[1, 3], leaves="Gather Add").check(tmp_path)
+    case = Case(lambda x: op.Gather(array, x) + op.Gather(array.copy(), x), x=[1, 3], leaves="Gather Add")
+    case.check(tmp_path)
+    MergeDuplicateWeights().apply(make_context(), module := imported(case.model(), tmp_path))
+    assert sum(isinstance(op, ConstantOp) for op in module.walk()) == 1
 
 
 @pytest.mark.parametrize("size", [4, 100, 300_000])
@@ -86,12 +90,13 @@ def test_common_ops(formula, leaves, tmp_path):
 
 
 def test_a_constant_in_a_branch_does_not_serve_the_other_branch(tmp_path):
-    branch = "g () => (float y) {{ one = Constant <value_float = 1.0> () y = {}(x, one) }}".format
-    branches = f"then_branch = {branch('Add')}, else_branch = {branch('Sub')}"
-    text = f"g (bool c, float x) => (float z) {{ z = If (c) <{branches}> }}"
-    data, _ = to_onnx(imported(parse(text).SerializeToString(), tmp_path))
-    feeds = [{"c": np.array(c), "x": np.array(5, "float32")} for c in (True, False)]
-    assert [run_or_stop(open_session(data), feed) for feed in feeds] == [[6], [4]]
+    case = Case(lambda c, x: op.If(c, lambda: x + 1.0, lambda: x - 1.0), c="bool:", x="")
+    module = imported(case.model(), tmp_path)
+    for user in [op for op in module.walk() if op.name in ("onnx.Add", "onnx.Sub")]:
+        user.parent.insert_op_before(own := user.operands[1].owner.clone(), user)
+        user.operands[1] = own.results[0]
+    session = open_session(to_onnx(module)[0])
+    assert [run_or_stop(session, case.feed({"c": c, "x": 5})) for c in (True, False)] == [[6], [4]]
 
 
 def test_a_model_that_has_settled_is_not_walked_again(tmp_path, monkeypatch):

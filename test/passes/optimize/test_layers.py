@@ -25,7 +25,10 @@ CASES = {
         Match(lambda x: conv(x) + conv(x, (1, 1)), x=IMAGE, leaves="Conv"),
         Match(lambda x: conv(x, (1, 3), bias=False, group=2) + conv(x, (5, 3), group=2), x=IMAGE, leaves="Conv"),
         Match(lambda x: conv(x, bias=False) + conv(x, (2, 1), [0, 0, 1, 0], bias=False), x=IMAGE, leaves="Conv"),
-        Miss(lambda x: conv(x, (3, 1), [0, 0, 3, 0]) + conv(x, (1, 1), [1, 0, 0, 0]), x=IMAGE),
+        Miss(
+            lambda x: op.Conv(x, weight(99, 99, 3), pads=[0, 3]) + op.Conv(x, weight(99, 99, 1), pads=[1, 0]),
+            x="1,99,4",
+        ),
         Miss(lambda x: conv(x, (1, 3)) + conv(x, (3, 1)), x=IMAGE),
         Miss(lambda x: conv(x) + conv(op.Relu(x)), x=IMAGE),
         Miss(lambda x: conv(x) + conv(x, group=2), x=IMAGE),
