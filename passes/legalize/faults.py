@@ -23,7 +23,7 @@ from p2o.support.diagnostics import Refusal
 
 _SELECTING = ("Compress", "NonMaxSuppression", "NonZero", "Unique")
 _SUSPICIONS = frozenset(
-    """drops_high_word from_end meets_threshold negative_indices outnumbering sorts_all uses_counter
+    """drops_high_word from_end meets_threshold negative_indices outnumbering selected shares_start sorts_all uses_counter
     wraps""".split()  # noqa: SIM905
 )
 """Traits that say what an op's operands may hold. After a workaround they don't, though that can't be seen."""

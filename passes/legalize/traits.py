@@ -166,6 +166,7 @@ def _broadcasting(node: Node) -> Iterator[str]:
     spread = [value for value in smaller if value.size != 1]
     yield from _flags(
         one_number=len(spread) < len(smaller),
+        first_number=node[0] in smaller and node[0].size == 1,
         broadcast=spread,
         first_broadcast=node[0] in spread,
         all_broadcast=len(spread) == len(node.operands),
@@ -322,9 +323,10 @@ def _loop(node: Node) -> Iterator[str]:
     yield from _flags(
         nested=_nests(node),
         returned=any(use.operation.name in _TERMINATORS for result in node.op.results for use in result.uses),
+        shares_start=any(start is not None and not start.made_by("Identity") for start in node.inputs[2:]),
         carries_nothing=not carried,
         uses_counter=body.args[0].first_use,
-        scans=node.count > len(carried),
+        scans=len(node.outputs) > len(carried),
         changes_shape=any(
             start is not None and start.type != argument.type for start, argument in zip(node.inputs[2:], carried)
         ),

@@ -16,6 +16,7 @@ from p2o.dialects.core.dtypes import INT64
 from p2o.dialects.core.types import type_info
 from p2o.dialects.onnx import ConstantOp, StandardOp, YieldOp
 from p2o.dialects.weights.evaluation import load
+from p2o.passes.builder import is_guard
 
 _ARITHMETIC = ("onnx.Div", "onnx.MatMul", "onnx.Mod", "onnx.Mul", "onnx.Pow", "onnx.ReduceProd")
 _COUNTING = ("ConstantOfShape", "Loop", "OneHot", "Range")
@@ -49,8 +50,21 @@ def _sources(function: FuncOp) -> Iterator[SSAValue]:
             array = load(op.tensor)
             if ((array < _INT32.min) | (array > _INT32.max)).any():
                 yield op.results[0]
-        elif op.name == "onnx.Cast" and (info := type_info(op.operands[0].type)) and info.dtype.is_float:
+        elif op.name == "onnx.Cast" and _is_float(op.operands[0]) and not _is_verdict(op.operands[0]):
             yield op.results[0]
+
+
+def _is_float(value: SSAValue) -> bool:
+    info = type_info(value.type)
+    return info is not None and info.dtype.is_float
+
+
+def _is_verdict(value: SSAValue) -> bool:
+    """Whether it is the 0 that ties guards to an output."""
+    op = value.owner
+    while isinstance(op, Operation) and op.name in ("onnx.Add", "onnx.Div"):
+        op = op.operands[0].owner
+    return isinstance(op, Operation) and is_guard(op)
 
 
 def _computed_from(source: SSAValue) -> set[SSAValue]:

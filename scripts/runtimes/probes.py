@@ -474,11 +474,15 @@ def in_context() -> Iterator[Probe]:
 
         return Probe(op, MATRIX, np.ones(3, "float32"), build=build, varies=False, also=["selected"])
 
+    def sum_of_positives(onnx, x):
+        return [onnx.ReduceSum(onnx.Gather(x, onnx.squeeze(onnx.NonZero(x > 0), 0)), keepdims=0)]
+
     def reversed_new_axis(onnx, x):
         return [onnx.slice(onnx.unsqueeze(x, 0), 0, -1, -END, -1)]
 
     yield from (on_selected_rows(op, normal(3, 1)) for op in ("Add", "Mul", "Sub"))
     yield on_selected_rows("Expand", [2, 3, 6])
+    yield Probe("ReduceSum", -abs(VECTOR), build=sum_of_positives, varies=False, also=["selected"])
     yield Probe("Slice", MATRIX, build=reversed_new_axis, varies=False)
 
 
@@ -486,6 +490,12 @@ def quantization() -> Iterator[Probe]:
     def product(onnx, x, *quantized):
         return [x @ onnx.DequantizeLinear(*quantized)]
 
+    def convolution(onnx, x, *quantized):
+        return [onnx.Conv(x, onnx.DequantizeLinear(*quantized, axis=0), kernel_shape=[3, 3], strides=[1, 1])]
+
+    for name, zero in [("int8", 0), ("uint8", 128), ("int32", 0)]:
+        kernel, zeros = fixed((integers(-127, 127, 2, 4, 3, 3) + zero).astype(name)), fixed(np.full(2, zero, name))
+        yield Probe("DequantizeLinear", X, kernel, [0.02, 0.01], zeros, varies=False, build=convolution)
     for name, zero in [("int8", 0), ("uint8", 128)]:
         zeros, levels = fixed(np.full(4, zero, name)), (integers(-127, 127, 4, 4) + zero).astype(name)
         for scale, point in [(0.25, fixed(A(zero, name))), ([0.25, 0.5, 0.1, 2], zeros)]:
@@ -567,6 +577,11 @@ def only_scanning(onnx, n, x):
     return onnx.loop(lambda i: Trip([], scanned=[onnx.slice(x, 1, i, i + 2) * 2]), [], trips=n + 1)
 
 
+def start_read_again(onnx, n, x):
+    start = onnx.Tanh(x)
+    return [onnx.loop(lambda i, y: Trip([onnx.Sin(y)]), [start], trips=n)[0] + start]
+
+
 def control_flow() -> Iterator[Probe]:
     for build in (branches, uneven_branches, nested_branches):
         yield Probe("If", A(True), MATRIX, build=build, again=[A(False), MATRIX], varies=False)
@@ -577,8 +592,11 @@ def control_flow() -> Iterator[Probe]:
     for build in (
         *map(copied, (counted, while_less, scanning, growing, nested_loops, row_by_row, only_scanning)),
         counted,
+        start_read_again,
     ):
-        unfounded = [] if build.__name__ == "row_by_row" else ["uses_counter"]  # Only there does its rank matter.
+        # Each suspicion is founded in one loop only.
+        founded = {"row_by_row": "uses_counter", "start_read_again": "shares_start"}.get(build.__name__)
+        unfounded = {"shares_start", "uses_counter"} - {founded}
         yield Probe("Loop", A(3), MATRIX, build=build, again=[A(0), MATRIX], varies=False, unfounded=unfounded)
 
 

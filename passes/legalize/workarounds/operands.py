@@ -9,7 +9,7 @@ import numpy as np
 
 from p2o.dialects.core.dtypes import BOOL, FLOAT32, INT32, INT64
 from p2o.passes.builder import Builder, Dim, Node, Value
-from p2o.passes.formulas.axes import along, flat
+from p2o.passes.formulas.axes import along, flat, resized
 from p2o.passes.legalize.decompositions.indexing import element_places
 from p2o.passes.legalize.older_forms._spelling import ints, respell, with_attributes
 from p2o.passes.legalize.older_forms.movement import reshape_that_copies
@@ -103,7 +103,7 @@ def equal_ranks(onnx: Builder, node: Node) -> Replacement:
     return respell(onnx, node, node.name, *operands, **node.attrs)
 
 
-@without("broadcast", "one_number", "first_broadcast", "all_broadcast", on=BROADCASTING)
+@without("broadcast", "one_number", "first_number", "first_broadcast", "all_broadcast", on=BROADCASTING)
 def equal_shapes(onnx: Builder, node: Node) -> Replacement:
     if (shape := node.output.static_shape) is not None:
         operands = [value if value.shape == shape else onnx.Expand(value, list(shape)) for value in node.operands]
@@ -193,6 +193,13 @@ def next_threshold(onnx: Builder, node: Node) -> Replacement:
     return with_operand(onnx, node, 3, np.nextafter(node[3].const, np.float32(1)))
 
 
+@without("shares_start", on=["Loop"])
+def starts_copied(onnx: Builder, node: Node) -> Replacement:
+    """OpenCV keeps a loop's state in the buffers of its first values, whoever else reads them."""
+    starts = [onnx.Identity(start) for start in node.inputs[2:]]
+    return onnx.emit("Loop", *node.inputs[:2], *starts, like=node.outputs, regions=[node.op.regions[0].clone()])
+
+
 @without("returned", on=["Loop"])
 def results_copied(onnx: Builder, node: Node) -> Replacement:
     results = onnx.emit("Loop", *node.inputs, like=node.outputs, regions=[node.op.regions[0].clone()])
@@ -248,3 +255,15 @@ def counter_as_scalar(onnx: Builder, node: Node) -> Replacement:
 @without("omits_state", on=["GRU", "LSTM", "RNN"])
 def with_final_state(onnx: Builder, node: Node) -> Replacement:
     return onnx.emit(node.name, *node.inputs, outputs=3 if node.name == "LSTM" else 2, **node.attrs)
+
+
+@without("selected", on=["ReduceSum"])
+def sum_with_a_zero(onnx: Builder, node: Node) -> Replacement:
+    """One more item, which is 0, along the axis that may be empty."""
+    x = node[0]
+    summed = set(map(x.axis, axes_of(node))) if node.optional(1) is not None else set(range(x.rank))
+    dynamic = {axis for axis, size in enumerate(x.shape) if not isinstance(size, int)}
+    if node.attrs["noop_with_empty_axes"] or not dynamic <= summed or len(dynamic) != 1:
+        return None
+    (axis,) = dynamic
+    return with_operand(onnx, node, 0, onnx.concat([x, onnx.full(resized(x, axis, 1), 0, x.dtype)], axis))

@@ -49,6 +49,10 @@ def detections(boxes, scores):
     return rows, counts
 
 
+def positives(x):
+    return paddle.masked_select(x, x > 0).sum()
+
+
 def appended(x):
     rows = paddle.tensor.create_array("float32")
     for index in range(paddle.shape(x)[0]):
@@ -61,6 +65,7 @@ MODELS = {
     "tagger": (Tagger, [{"x": normal(2, 5, 4), "lengths": np.array(lengths)} for lengths in ([5, 2], [1, 4])]),
     "comparisons": (lambda: comparisons, [{"x": np.arange(-6, 6, dtype="float32").reshape(3, 4)[::-1] / 2}]),
     "detections": (lambda: detections, [{"boxes": BOXES, "scores": scores} for scores in (SCORES, SCORES / 4)]),
+    "positives": (lambda: positives, [{"x": normal(3, 4)}, {"x": -abs(normal(3, 4))}]),
     "appended": (lambda: appended, [{"x": normal(3, 4)}, {"x": normal(2, 4)}]),
 }
 REFUSED = {("comparisons", "openvino"): "32 bits", ("comparisons", "mnn"): "32 bits"}
