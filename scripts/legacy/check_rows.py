@@ -26,8 +26,26 @@ from p2o.formats.model import import_model
 from p2o.support.diagnostics import P2OError
 from support import assert_same, run_onnx, to_onnx
 
-VERDICTS = ("match", "refused", "stopped", "wrong")
+VERDICTS = ("no reference", "match", "refused", "stopped", "wrong")
 """From best to worst. `stopped` is an error at run time."""
+
+
+def has_reference(row, sample, want):
+    """False where Paddle 2.6.2's result is no answer to the sample. Such samples are counted apart."""
+    match row.name:
+        case "add_n":  # The sum of one empty tensor is a scalar.
+            return not sample.is_empty
+        case "cast":  # ONNX Runtime can't return bfloat16 to NumPy.
+            return all(array.dtype != "uint16" for array in want)
+        case "gather":  # A negative axis reads outside the tensor. The samples with a lambda have one too.
+            return sample.keywords.get("axis", 0) >= 0 and sample.function.__name__ == "gather"
+        case "nextafter":  # It reads outside the tensor in place of broadcasting.
+            return sample.inputs[0].shape == sample.inputs[1].shape
+        case "put_along_axis" | "take_along_axis":  # A negative index lands outside its row.
+            return bool((sample.inputs[1] >= 0).all())
+        case "rrelu":  # Saving turns training mode off, and the sample expects random slopes.
+            return not callable(sample.compare)
+    return True
 
 
 def compare(row, sample, dtype, got, want):
@@ -42,6 +60,8 @@ def compare(row, sample, dtype, got, want):
 def judge(row, name, recording):
     dtype, number, shapes = name.split()
     sample, [(feed, want)] = row.samples(dtype)[int(number)], recording.samples()
+    if not has_reference(row, sample, want):
+        return "no reference", None
     is_exempt = any(e.covers(sample, dtype, DEFAULT_OPSET, shapes == "dynamic") for e in row.exceptions)
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -64,12 +84,13 @@ def main():
             results = {name: judge(table[file.stem], name, case) for name, case in read_archive(file).items()}
             for name, (verdict, why) in results.items():
                 by_sample[verdict] += 1
-                if verdict != "match":
+                if why and verdict != "match":
                     print(f"{verdict:8}{file.stem} {name}: {' '.join(str(why).split()):.300}", flush=True)
             by_row[max((verdict for verdict, _ in results.values()), key=VERDICTS.index)] += 1
     for what, counts in (("samples", by_sample), (f"of the {len(table)} rows", by_row)):
         print(f"{counts.total()} {what}: " + ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS))
-    return 1 if by_row["wrong"] or by_row["match"] < 0.98 * by_row.total() or not by_row else 0
+    judged = by_row.total() - by_row["no reference"]
+    return 0 if judged and not by_row["wrong"] and by_row["match"] >= 0.98 * judged else 1
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ A sample that this release can't trace or run is left out. check_rows.py convert
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 import multiprocessing
 import re
@@ -22,6 +23,10 @@ from recording import base, paddle, record, save
 
 ROOT = Path(__file__).parents[2]
 SECONDS_FOR_A_ROW = 120
+GROWN_MODULES = (
+    *("", ".linalg", "._pir_ops", ".tensor", ".tensor.manipulation"),
+    *(".nn", ".nn.functional", ".nn.quant", ".nn.quant.format", ".incubate.nn.functional"),
+)
 
 
 def lacking(name):
@@ -35,23 +40,29 @@ def lacking(name):
     return missing
 
 
-def static_ops(newer):
-    """Stands in for `paddle._C_ops`, whose functions can't build a legacy program, with the same signatures."""
-    header = (newer / "include/paddle/phi/api/include/api.h").read_text()
-    signatures = dict(re.findall(r"^PADDLE_API .*? (\w+)\((.*)\);", header, re.M))
+def legacy_ops():
+    """By the name in PIR: the legacy op's type, and its row of the reader's table."""
     lines = (ROOT / "p2o/formats/pdmodel/ops.tsv").read_text().splitlines()[1:]
-    rows = {row["op"]: (type, row) for type, text in (line.split("\t") for line in lines) for row in [json.loads(text)]}
+    return {row["op"]: (type, row) for type, text in (line.split("\t") for line in lines) for row in [json.loads(text)]}
+
+
+def stand_ins(newer):
+    """For `paddle._C_ops` and `consistency.raw_ops`, whose functions can't build a legacy program."""
+    header = (newer / "include/paddle/phi/api/include/api.h").read_text()
+    signatures, ops = dict(re.findall(r"^PADDLE_API .*? (\w+)\((.*)\);", header, re.M)), legacy_ops()
 
     def function(name):
-        def call(*args):
-            parameters = re.findall(r"(\w+)(?: = (?:\{.*?\}|[^,]*))?(?:, |$)", signatures[name])
-            return append_op(*rows[name], dict(zip(parameters, args)))
+        parameters = re.findall(r"(\w+)(?: = (?:\{.*?\}|[^,]*))?(?:, |$)", signatures[name])
+        return lambda *args: append_op(*ops[name], dict(zip(parameters, args)))
 
-        return call
+    def raw_op(name, *operands, like, **attrs):
+        results = append_op(*ops[name], dict(zip(ops[name][1]["operands"], operands)) | attrs)
+        return paddle.utils.flatten(results)
 
-    module = types.ModuleType("paddle._C_ops")
-    module.__getattr__ = lambda name: function(name) if name in signatures and name in rows else lacking(name)
-    return module
+    c_ops, raw_ops = types.ModuleType("paddle._C_ops"), types.ModuleType("consistency.raw_ops")
+    c_ops.__getattr__ = lambda name: function(name) if name in signatures and name in ops else lacking(name)
+    raw_ops.raw_op, raw_ops.__getattr__ = raw_op, lacking
+    return c_ops, raw_ops
 
 
 def append_op(type, row, arguments):
@@ -69,33 +80,24 @@ def append_op(type, row, arguments):
 
 
 def load_rows(newer):
-    import paddle.nn.quant.format
 
     sys.path.insert(0, str(ROOT / "test"))
     from consistency import table
 
-    kernel_dtypes, real_ops = table.kernel_dtypes, paddle._C_ops
+    kernel_dtypes = table.kernel_dtypes
     table.kernel_dtypes = lambda op: kernel_dtypes(op) or ("float32", "float64")
-    tensor, nn = paddle.tensor, paddle.nn
-    for module in (
-        paddle,
-        paddle.linalg,
-        paddle._pir_ops,
-        tensor,
-        tensor.manipulation,
-        nn,
-        nn.functional,
-        nn.quant.format,
-    ):
-        module.__getattr__ = lacking
-    paddle._C_ops = static_ops(newer)
-    try:
-        return table.rows()
-    finally:
-        paddle._C_ops = real_ops
+    for name in GROWN_MODULES:
+        importlib.import_module(f"paddle{name}").__getattr__ = lacking
+    paddle._C_ops, sys.modules["consistency.raw_ops"] = stand_ins(newer)
+    return table.rows()
 
 
-def record_sample(name, sample, dynamic):
+def read_by(program, outputs):
+    """The names of the variables that the outputs depend on."""
+    return {name for block in program._prune(outputs).blocks for op in block.ops for name in op.input_arg_names}
+
+
+def record_sample(name, sample, dynamic, with_empty):
     feed = {f"x{index}": np.asarray(array) for index, array in enumerate(sample.inputs)}
 
     def write(folder):
@@ -108,7 +110,11 @@ def record_sample(name, sample, dynamic):
                     inputs.append(paddle.static.data(key, shape, array.dtype.name))
                 outputs = paddle.utils.flatten(sample.function(*inputs, **sample.keywords))
             base.Executor(base.CPUPlace()).run(startup)
-            save(folder, program, inputs, [output for output in outputs if output is not None])
+            left_out = set() if with_empty else {key for key, array in feed.items() if not array.size}
+            outputs = [y for y in outputs if y is not None and left_out.isdisjoint(read_by(program, [y]))]
+            assert outputs
+            needed = read_by(program, outputs)
+            save(folder, program, [x for x in inputs if x.name in needed], outputs)
 
     return record(name, write, [feed])
 
@@ -120,9 +126,12 @@ def export_row(row, file):
         for number, sample in enumerate(row.samples(dtype)):
             has_axes = sample.dynamic and any(array.ndim for array in sample.inputs)
             for shapes in ("static", "dynamic") if has_axes else ("static",):
-                with contextlib.suppress(Exception):
-                    entries |= record_sample(f"{dtype} {number} {shapes}", sample, shapes == "dynamic")
-                    np.savez(file, **entries)  # Each time, since the next sample may crash Paddle.
+                # Many kernels fail on empty tensors, so a sample of several calls is tried without those too.
+                for with_empty in (True, False) if sample.is_empty else (True,):
+                    with contextlib.suppress(Exception):
+                        entries |= record_sample(f"{dtype} {number} {shapes}", sample, shapes == "dynamic", with_empty)
+                        np.savez(file, **entries)  # Each time, since the next sample may crash Paddle.
+                        break
 
 
 def main():

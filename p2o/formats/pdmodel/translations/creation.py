@@ -98,8 +98,8 @@ def gaussian_batch_size_like(op: Source) -> Results:
     return op.by_table("gaussian_random", shape=_shape_with_batch(op))
 
 
-@translates("randint")
-def randint(op: Source) -> Results:
+@translates("randint", "randperm")
+def random_integers(op: Source) -> Results:
     if op.attr("seed", 0):
         raise Refusal("has a fixed seed, whose numbers ONNX can't repeat; export the model without one")
     return op.by_table()
