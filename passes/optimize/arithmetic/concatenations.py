@@ -17,13 +17,15 @@ def convolve_parts(onnx: Builder, node: Node) -> Value | None:
     """Conv1x1(Concat(a, b)) -> Conv1x1(a) + Conv1x1(b)
 
     The runtime adds each part's result in place, if it knows the sizes and holds the parts in its blocked layout.
-    Parts whose batch sizes don't agree may broadcast where the Concat failed.
+    The parts must be seen to have one batch size and one plane, since Add would broadcast where Concat fails.
     """
     stack = only_use_of(node[0], "Concat")
     layer = read_convolution(node) if stack else None
     if not stack or layer is None or not layer.is_centred(1) or layer.x.axis(stack.attrs["axis"]) != 1:
         return None
     if not all(isinstance(size, int) for part in stack.operands for size in part.shape[1:]):
+        return None
+    if len({(part.shape[0], *part.shape[2:]) for part in stack.operands}) > 1:
         return None
     is_blocked = all(part.shape[1] % CHANNEL_BLOCK == 0 and follows_convolution(part) for part in stack.operands)
     if not is_blocked or layer.inputs * layer.x.shape[2] * layer.x.shape[3] < _FEWEST_VALUES:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +88,7 @@ def _live_channels(bound: _Bound, columns: Array, bias: Array) -> list[int]:
     shares = (reach / np.maximum(scales, np.finfo(np.float64).tiny)[:, None]).max(0)
     if not np.isfinite(shares).all() or not np.isfinite(scales).all():
         return list(range(len(shares)))
-    blocks = max(-(-np.count_nonzero(shares >= _NEGLIGIBLE) // CHANNEL_BLOCK), 1)
+    blocks = max(math.ceil((shares >= _NEGLIGIBLE).sum() / CHANNEL_BLOCK), 1)
     return sorted(np.argsort(-shares, kind="stable")[: blocks * CHANNEL_BLOCK].tolist())
 
 
@@ -95,8 +96,8 @@ def _narrowed(onnx: Builder, first: Convolution, steps: list[Node], live: list[i
     def kept(values: list[Value | None]) -> list[Value | None]:
         return [None if value is None else onnx.Gather(value, live) for value in values]
 
-    window = {"strides": first.strides, "dilations": first.dilations, "pads": first.pads}
-    y = onnx.Conv(first.x, *kept([first.weight, first.bias]), **window)
+    weight, bias = kept([first.weight, first.bias])
+    y = onnx.Conv(first.x, weight, bias, strides=first.strides, dilations=first.dilations, pads=first.pads)
     for step in steps:
         attrs = step.attrs | {"group": len(live)} if step.name == "Conv" else step.attrs
         y = onnx.emit(step.name, y, *kept(list(step.inputs[1:])), **attrs)[0]

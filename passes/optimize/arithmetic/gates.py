@@ -42,13 +42,13 @@ def _convolve_each(onnx: Builder, x: Value, weights: Value) -> Value:
     return onnx.Reshape(stacked, onnx.vector(shape), allowzero=1)
 
 
-def _convolve_gated(onnx: Builder, layer: Convolution, widening: Convolution, gate: Value) -> Value:
+def _gated_weights(onnx: Builder, layer: Convolution, widening: Convolution, gate: Value) -> Value:
     """The weight from channel j to k, for image n, is the sum over c of W[k, c] * gate[n, c] * A[c, j]."""
     batch, wide, narrow = gate.shape[0], widening.outputs, widening.inputs
     columns = onnx.transpose(onnx.reshape(widening.weight, [wide, narrow]), [1, 0])
     gated = onnx.reshape(gate, [batch, 1, 1, wide]) * columns
     weights = gated @ onnx.reshape(layer.weight, [layer.outputs, wide, 9])
-    return _convolve_each(onnx, widening.x, onnx.reshape(weights, [batch, layer.outputs, narrow, 3, 3]))
+    return onnx.reshape(weights, [batch, layer.outputs, narrow, 3, 3])
 
 
 @RULES.on(
@@ -63,7 +63,6 @@ def fold_gate(onnx: Builder, node: Node) -> Value | None:
     """Conv3x3(Conv1x1(x) * gate + Resize(y)) -> Conv3x3(x, weights for each image) + spread(Conv(y))
 
     This is a level of a feature pyramid. The 1x1 layer widens x, and has no bias, which the padding would cut off.
-    The sum's terms must have the same size: if one is a single pixel wide and only broadcasts, the model stops.
     """
     addition = only_use_of(node[0], "Add")
     layer = read_convolution(node) if addition else None
@@ -71,12 +70,16 @@ def fold_gate(onnx: Builder, node: Node) -> Value | None:
         return None
     for lateral, upsampled in either_order(addition):
         coarse, factor = read_upsampling(upsampled)
-        if factor > 1 and upsampled.shape[1] == layer.inputs and (gated := _gated_widening(lateral)):
-            result = _convolve_gated(onnx, layer, *gated) + convolve_upsampled(
-                onnx, coarse, factor, layer.weight, layer.bias
-            )
-            trades.record(node, "gate")
-            return result
+        if factor == 1 or upsampled.shape[1] != layer.inputs or not (gated := _gated_widening(lateral)):
+            continue
+        widening, gate = gated
+        x = widening.x
+        if x.shape[2:] != upsampled.shape[2:]:  # The Add would broadcast a map that is one pixel high or wide.
+            x = onnx.Expand(x, onnx.Shape(coarse, start=2) * factor)
+        result = _convolve_each(onnx, x, _gated_weights(onnx, layer, widening, gate))
+        result += convolve_upsampled(onnx, coarse, factor, layer.weight, layer.bias)
+        trades.record(node, "gate")
+        return result
     return None
 
 

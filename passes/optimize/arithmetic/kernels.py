@@ -168,12 +168,12 @@ def sample_by_gathering(onnx: Builder, node: Node) -> Value | None:
         return None
     batch, channels, height, width = image.shape
     is_picture = isinstance(channels, int) and channels <= _MOST_SAMPLED_CHANNELS
-    if not is_picture or {image.dtype, grid.dtype} != {FLOAT32} or grid.shape[1:3] != (height, width):
+    if not is_picture or {image.dtype, grid.dtype} != {FLOAT32} or grid.shape[:3] != (batch, height, width):
         return None
 
     # Coordinates are [batch, 2, pixel], with the column before the row.
     sizes = onnx.unsqueeze(onnx.vector([width, height], FLOAT32), 1)
-    places = onnx.reshape(onnx.move_axis(grid, 3, 1), [grid.shape[0], 2, height * width]) + 1
+    places = onnx.reshape(onnx.move_axis(grid, 3, 1), [batch, 2, height * width]) + 1
     places = places * ((sizes - 1) / 2) if node.attrs["align_corners"] else places * (sizes / 2) - 0.5
     places = onnx.Min(onnx.Max(places, -1), sizes)
     corners = onnx.Floor(places)

@@ -76,12 +76,12 @@ def buffer_as_scan_output(onnx: Builder, node: Node) -> list[Value] | None:
     initial, position = buffer.state.initial, buffer.state.position
     onnx.vector(initial.shape)  # Raises now, before the body is edited, if a size can't be read here.
 
-    end = terminator(body)
+    end, row_dims = terminator(body), buffer.row.info.dims or ()
     end.operands = [*end.operands, onnx.ssa(buffer.row)]
     keep_yields(body, [index for index in range(len(end.operands)) if index != 1 + position])
     body.erase_arg(body.args[2 + position])
     like = [result for index, result in enumerate(node.outputs) if index != position]
-    like.append(Value(initial.dtype, [None, *buffer.row.info.dims]))
+    like.append(Value(initial.dtype, [None, *row_dims]))
     *results, stacked = loop_again(onnx, node, [state.initial for state in states if state is not buffer.state], like)
     results.insert(position, _write_rows(onnx, buffer, stacked))
     return results

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 
 import numpy as np
 
 from p2o.dialects.core.dtypes import FLOAT32
 from p2o.dialects.onnx.inference.shapes import UNARY
-from p2o.passes.builder import Builder, Node, Value
+from p2o.dialects.onnx.inference.sizes import as_atom
+from p2o.passes.builder import Builder, Dim, Node, Value
 from p2o.passes.optimize.arithmetic._convolutions import Convolution, read_convolution
 from p2o.passes.rewriting.rule_set import RuleSet, only_use_of
 
@@ -134,6 +136,19 @@ def _added_weights(layer: Convolution, factor: int, channels: int) -> int:
     return layer.outputs * (7 * channels + 16 if factor == 2 else 9 * (factor + 2) ** 2)
 
 
+def _is_never_one(size: Dim) -> bool:
+    if isinstance(size, int):
+        return size != 1
+    parts = atom.broadcast_of if (atom := as_atom(size)) else ()
+    return math.gcd(*size.terms.values()) > 1 or any(map(_is_never_one, parts))
+
+
+def _adds_like_concat(parts: list[Value]) -> bool:
+    """Whether adding the parts' results fails where their Concat does. Add would broadcast a size of 1."""
+    columns = ({part.shape[axis] for part in parts} for axis in (0, 2, 3))
+    return all(len(sizes) == 1 or all(map(_is_never_one, sizes)) for sizes in columns)
+
+
 def _is_worth_moving(layer: Convolution, channels: int) -> bool:
     """A 1x1 layer's result is upsampled in place of the part, so it must not be the wider of the two."""
     return channels >= _FEWEST_CHANNELS and (layer.kernel != (1, 1) or layer.outputs <= channels)
@@ -144,7 +159,7 @@ def _groups(layer: Convolution) -> dict[int, list[tuple[Value, range]]]:
     stack = layer.x.made_by("Concat")
     parts = stack.operands if stack and layer.x.axis(stack.attrs["axis"]) == 1 else [layer.x]
     factors = [read_upsampling(part)[1] for part in parts]
-    if max(factors) == 1:
+    if max(factors) == 1 or not _adds_like_concat(parts):
         return {}
     ends = list(itertools.accumulate(int(part.shape[1]) for part in parts))
     groups: dict[int, list[tuple[Value, range]]] = {}
@@ -183,7 +198,7 @@ def convolve_before_upsampling(onnx: Builder, node: Node) -> Value | None:
     """Conv(Concat(Resize(a), b)) -> spread(Conv(a)) + Conv(b), and likewise Conv(Resize(a))
 
     The window is 1x1 or 3x3, and each Resize repeats pixels a whole number of times. An infinity reaches the same
-    results as before, but may become NaN. Parts whose sizes don't agree may broadcast where the Concat failed.
+    results as before, but may become NaN.
     """
     return _split(onnx, node, _MOST_ADDED_WEIGHTS)
 

@@ -109,9 +109,9 @@ def _filter_dilated_rows(onnx: Builder, layer: Convolution, tile: int, height: i
     x = onnx.reshape(x, [batch * step, channels, rows_each, width])
     bottom = max(math.ceil(height / step) + layer.kernel[0] - 1 - rows_each - top, 0)
     y = _filter_rows(onnx, layer, x, tile, top, bottom)
-    _, channels, rows_each, width = y.shape
-    y = onnx.transpose(onnx.reshape(y, [batch, step, channels, rows_each, width]), [0, 2, 3, 1, 4])
-    return onnx.reshape(y, [batch, channels, rows_each * step, width])
+    _, outputs, result_rows, columns = y.shape
+    y = onnx.transpose(onnx.reshape(y, [batch, step, outputs, result_rows, columns]), [0, 2, 3, 1, 4])
+    return onnx.reshape(y, [batch, outputs, result_rows * step, columns])
 
 
 @RULES.on("Conv", when="matrix_products", writes=["MatMul", "Pad", "Slice"], level=2, unless_narrowed=True, late=True)

@@ -8,6 +8,7 @@ from xdsl.traits import IsTerminator
 
 from p2o.dialects.core.dtypes import FLOAT32
 from p2o.dialects.onnx.inference.shapes import broadcast
+from p2o.dialects.onnx.inference.sizes import as_atom
 from p2o.passes.builder import Builder, Dim, Node, Size, Value
 from p2o.passes.optimize.fusions import factors_of
 from p2o.passes.optimize.transformers.heads import SWAP_HEADS, without_repeats
@@ -109,10 +110,12 @@ def _broadcast_operands(onnx: Builder, q: Value, k: Value, v: Value, mask: Value
     return [q, k, v, mask]
 
 
-def _may_be_empty(node: Node, *sizes: Dim) -> bool:
-    """Whether a size is zero, or counts what the model found. In a loop, no size is told apart from such a count."""
-    is_nested = node.op.parent is not node.output.builder.entry
-    return any(size == 0 or (isinstance(size, Size) and size.depends_on_data and not is_nested) for size in sizes)
+def _is_a_count(size: Dim) -> bool:
+    """Whether it counts what the model has found, and so may well be zero. One broadcast with an input's is not."""
+    if not isinstance(size, Size):
+        return False
+    parts = atom.broadcast_of if (atom := as_atom(size)) else ()
+    return all(part.depends_on_data for part in (size, *parts))
 
 
 def _suits_attention(node: Node, scores: _Scores) -> bool:
@@ -122,7 +125,9 @@ def _suits_attention(node: Node, scores: _Scores) -> bool:
         return False
     if isinstance(keys.shape[3], int) and keys.shape[3] != length:  # One key would be broadcast by the mask.
         return False
-    return not _may_be_empty(node, *queries.shape, *values.shape)
+    sizes = (*queries.shape, *values.shape)
+    is_nested = node.op.parent is not node.output.builder.entry  # In a loop, every size looks like a count.
+    return 0 not in sizes and (is_nested or not any(map(_is_a_count, sizes)))
 
 
 @RULES.on("MatMul", from_opset=23)
@@ -206,7 +211,7 @@ def attend_to_joined_heads(onnx: Builder, node: Node) -> list[Value] | None:
     q, k, v = node.operands[:3]
     if q.rank != 4 or not all(map(has_joined_heads, (q, k, v))) or _is_cache(k):
         return None
-    attrs = node.attrs | {"q_num_heads": q.shape[1], "kv_num_heads": k.shape[1]}
+    attrs = node.attrs_with(q_num_heads=q.shape[1], kv_num_heads=k.shape[1])
     operands = [*(join_heads(onnx, x) for x in (q, k, v)), *node.inputs[3:]]
     result, *others = onnx.emit("Attention", *operands, outputs=len(node.outputs), **attrs)
     return [split_heads(onnx, result, q.shape[1]), *others]

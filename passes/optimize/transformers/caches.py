@@ -5,6 +5,7 @@ from __future__ import annotations
 from xdsl.ir import Operation
 
 from p2o.dialects.core.ssa import set_type
+from p2o.dialects.onnx.ops import StandardOp
 from p2o.passes.builder import Builder, Dim, Node, Size, Value
 from p2o.passes.optimize.arithmetic.loops import State, building_before, loop_again, set_yield, states_of
 from p2o.passes.optimize.transformers.heads import SWAP_HEADS
@@ -19,6 +20,10 @@ def _readers(value: Value) -> list[Operation]:
     return [use.operation for use in value.ssa.uses if use.operation.name != "onnx.Shape"] if value.ssa else []
 
 
+def _puts_heads_first(op: Operation) -> bool:
+    return isinstance(op, StandardOp) and op.name == "onnx.Transpose" and op.attrs().get("perm", ())[:2] == (0, 2)
+
+
 def _is_transposed_on_each_trip(state: State) -> bool:
     """Whether a [batch, position, head, depth] cache is extended, and then read only with its heads first."""
     stack = state.following.made_by("Concat")
@@ -27,7 +32,7 @@ def _is_transposed_on_each_trip(state: State) -> bool:
     if not all(value.dims is not None and value.rank == 4 for value in (state.initial, *stack.operands)):
         return False
     readers = _readers(state.following)
-    transposes = [op for op in readers if op.name == "onnx.Transpose" and op.attrs().get("perm", ())[:2] == (0, 2)]
+    transposes = list(filter(_puts_heads_first, readers))
     return state.following.axis(stack.attrs["axis"]) == 1 and 0 < len(transposes) == len(readers) - 1
 
 

@@ -83,9 +83,11 @@ def select_before_head(onnx: Builder, node: Node) -> Value | None:
     y = select(x)
     for step in steps:
         weights = step.operands[1:]
-        if step.name in _ARITHMETIC and weights[0].rank > 1:  # It may differ from row to row.
+        if step.name in _ARITHMETIC and weights[0].size not in (1, *weights[0].shape[-1:]):  # It differs by row.
             rows = onnx.vector([onnx.Shape(x, end=-1), step.output.shape[-1]])
             weights = [select(onnx.Expand(weights[0], rows))]
+        elif step.name in _ARITHMETIC:
+            weights = [onnx.reshape(weights[0], weights[0].shape[-1:])]
         attrs = step.attrs | {"axis": -1} if step.name in _ALONG_AN_AXIS else step.attrs
         y = onnx.emit(step.name, y, *weights, **attrs)[0]
     return y

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -26,7 +27,9 @@ _LARGEST_TABLE = 1 << 26
 def _half_of(value: Value) -> tuple[Value, int] | None:
     """x, and 0 or 1, if `value` is the first or the second half of x's last axis."""
     node = value.made_by("Slice", "Split")
-    if node is None or not isinstance(half := value.shape[-1], int) or node[0].shape != (*value.shape[:-1], 2 * half):
+    if node is None or not isinstance(half := value.shape[-1], int) or half == 0:
+        return None
+    if node[0].shape != (*value.shape[:-1], 2 * half):
         return None
     if node.name == "Split":
         return (node[0], list(node.outputs).index(value)) if len(node.outputs) == 2 else None
@@ -53,10 +56,14 @@ def _is_rotated(value: Value, x: Value) -> bool:
 
 
 def _table_repeats(table: Tensor) -> bool:
-    return byte_size(table) <= _LARGEST_TABLE and np.array_equal(*np.split(load(table), 2, axis=-1))
+    if byte_size(table) > _LARGEST_TABLE:
+        return False
+    first, second = np.split(load(table), 2, axis=-1)
+    return np.array_equal(first, second)
 
 
-_stored_table_repeats = functools.lru_cache(maxsize=4)(_table_repeats)  # Each layer asks about the same two.
+# Each layer asks about the same two tables.
+_stored_table_repeats: Callable[..., bool] = functools.lru_cache(maxsize=4)(_table_repeats)
 
 
 def _source_of_rows(value: Value) -> Value | None:
@@ -110,7 +117,7 @@ def _rotate(onnx: Builder, x: Value, cos: Value, sin: Value, head_axis: int) -> 
     tables = [expanded_like(onnx, expanded_like(onnx, table, 0, x, 0), 1, x, position_axis) for table in tables]
     y = x if head_axis == 1 else onnx.transpose(x, SWAP_HEADS)
     if has_joined_heads(y):
-        y = split_heads(onnx, onnx.RotaryEmbedding(join_heads(onnx, y), *tables, num_heads=y.shape[1]), y.shape[1])
+        y = split_heads(onnx, onnx.RotaryEmbedding(join_heads(onnx, y), *tables, num_heads=int(y.shape[1])), y.shape[1])
     else:
         y = onnx.RotaryEmbedding(y, *tables)
     return y if head_axis == 1 else onnx.transpose(y, SWAP_HEADS)

@@ -33,6 +33,12 @@ def resized_to_double(x):
     return op.Resize(x, None, None, sizes, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
 
 
+def skip(x, y):
+    return conv(op.Concat(upsample(x, 2), y, axis=1), 32, 3, 3)
+
+
+SKIP = {"x": "n,16,h,w", "y": "n,16,i,j", "sizes": [{"h": 2, "w": 3, "i": 4, "j": 6}]}
+
 CASES = {
     upsampling.join_transposed_convolutions: [
         Match(
@@ -56,6 +62,8 @@ CASES = {
         Match(lambda x: is_finite(conv(upsample(x, 4), 16, 3, 3)), x=with_an_infinity(1, 16, 5, 4)),
         Miss(lambda x: conv(upsample(x, 2, mode="linear"), 16, 3, 3), x="n,16,h,w"),
         Miss(lambda x: conv(upsample(x, 2, nearest_mode="ceil"), 16, 3, 3), x="n,16,h,w"),
+        Match(lambda x, y: skip(x, y + upsample(op.Relu(x), 2)), **SKIP),
+        Miss(skip, **SKIP, stops=[{"h": 2, "w": 3, "i": 1, "j": 6}]),
         Miss(lambda x: conv(upsample(x, 2.1), 16, 3, 3), x="1,16,4,4"),
         Miss(lambda x: conv(upsample(x, 2), 16, 3, 3, pads=[0, 0, 2, 2]), x="n,16,h,w"),
         Miss(lambda x: conv(upsample(x, 2), 16, 3, 3, strides=[2, 2]), x="n,16,h,w"),

@@ -29,6 +29,7 @@ CASES = {
         Match(lambda x: op.Gather(head(x), -1, axis=1), x="n,t,4", leaves="Gather Gemm", stops=[{"t": 0}]),
         Match(lambda x: op.Gather(op.Softmax(head(x), axis=2), 0, axis=-2), x="n,t,4", leaves="Gather Gemm Softmax"),
         Match(lambda x: op.Slice(head(x), [-1], [2**31], [1]), x="n,t,4", leaves="Slice MatMul Add"),
+        Match(lambda x: op.Gather(x @ weight(4, 6) - weight(1, 1, 6), 0, axis=1), x="n,t,4"),
         Match(boxes, x="2,9,4", picks=PICKS, stops=[{"picks": PICKS + 1}]),
         Miss(lambda x: op.Gather(head(x), -1, axis=2), x="n,t,4"),
         Miss(lambda x: op.Gather(op.Softmax(head(x), axis=1), -1, axis=1), x="n,t,4"),
