@@ -71,7 +71,8 @@ def _searched(blocks: Array, bits: int, centred: bool) -> Blocks:
 def _steps(blocks: Array, gain: Array | float, zero: Array, top: int) -> Array:
     """Each weight's level, counted from the zero point."""
     steps: Array = np.rint(blocks * gain)
-    return np.minimum(np.maximum(steps, -zero, out=steps), top - zero, out=steps)
+    np.minimum(np.maximum(steps, -zero, out=steps), top - zero, out=steps)
+    return steps
 
 
 def _usable(scales: Array) -> Array:

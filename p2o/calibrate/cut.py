@@ -24,10 +24,10 @@ def best_subset(profits: Mapping[T, float], borders: Iterable[tuple[T, T, float]
         path = [_SINK]
         while path[-1] is not _SOURCE:
             path.append(came_from[path[-1]])
-        flow = min(capacities[a][b] for b, a in pairwise(path))
-        for b, a in pairwise(path):
-            capacities[a][b] -= flow
-            capacities[b][a] += flow
+        flow = min(capacities[tail][head] for head, tail in pairwise(path))
+        for head, tail in pairwise(path):
+            capacities[tail][head] -= flow
+            capacities[head][tail] += flow
     return [node for node in profits if node in came_from]
 
 

@@ -79,7 +79,8 @@ class Check:
         has_default = {port.name for port in functions.inputs(function) if port.default}
         specs = [spec for spec in specs if spec.name in given or spec.name not in has_default]
         free = [spec.name for spec in specs if spec.name not in given]
-        accepted, feeds = self._accepted(seeded_feeds(specs, seed, given, limits), free), []
+        accepted = self._accepted(seeded_feeds(specs, seed, given, limits), free)
+        feeds: list[Feed] = []
         for probe, want in itertools.islice(accepted, _SIZES_TO_TRY):
             yield self._result(probe, want, repeats=not feeds)
             self._covers_more(probe.feed)

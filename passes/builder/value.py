@@ -127,3 +127,6 @@ class Value(Facts):
 
 class Node(facts.Node[Value]):
     """An ONNX op whose operands and results are values of a builder."""
+
+    def attrs_with(self, **changes: Any) -> dict[str, Any]:
+        return self.attrs | changes

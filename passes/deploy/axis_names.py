@@ -72,7 +72,7 @@ def _inherited_names(function: FuncOp, values: Mapping[SSAValue, Value], names: 
                 choices.setdefault(size, set()).update(options)
     integers = [values[argument] for argument in function.args if values[argument].dtype.is_integer]
     batches = [value.shape[0] for value in integers if len(_axes(value)) > 1 and value.shape[0] in names]
-    inherited = {}
+    inherited: dict[Dim, str] = {}
     for size in unnamed:
         origins = _origins(size, choices, names)
         if len(origins) == 1 and origins <= names.keys():

@@ -22,10 +22,10 @@ from p2o.passes.targets.fault_table import Fault, FaultTable
 from p2o.support.diagnostics import Refusal
 
 _SELECTING = ("Compress", "NonMaxSuppression", "NonZero", "Unique")
-_SUSPICIONS = frozenset(
-    """drops_high_word from_end meets_threshold negative_indices outnumbering selected shares_start sorts_all uses_counter
-    wraps""".split()  # noqa: SIM905
-)
+_SUSPICIONS = {
+    *("drops_high_word", "from_end", "meets_threshold", "negative_indices", "outnumbering"),
+    *("selected", "shares_start", "sorts_all", "uses_counter", "wraps"),
+}
 """Traits that say what an op's operands may hold. After a workaround they don't, though that can't be seen."""
 _NARROWED = {
     "float64": "needs float64, which {target} computes in float32; cast to float32 in the model",

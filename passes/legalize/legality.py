@@ -138,7 +138,8 @@ class Legality:
             raise self._needs(name, exact)
         if promotion:
             return promote(onnx, node, promotion)
-        return self._without_kernel(onnx, node, name)
+        self._without_kernel(onnx, node, name)
+        return None
 
     def _without_kernel(self, onnx: Builder, node: Node, name: str) -> None:
         older = (opset for opset in reversed(range(self.target.opsets[0], self.opset)) if _form_at(name, opset))

@@ -81,7 +81,7 @@ def _maker(value: SSAValue, *names: str) -> StandardOp | None:
 def _does_nothing(op: StandardOp) -> bool:
     name = op.schema.name
     if name in ("Add", "Sub", "Mul", "Div"):
-        return _number(op.operands[1]) == (0 if name in ("Add", "Sub") else 1)
+        return bool(_number(op.operands[1]) == (0 if name in ("Add", "Sub") else 1))
     return name in ("Dropout", "Identity") or (name == "Cast" and _info(op.operands[0]) == _info(op.results[0]))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Callable, MutableMapping, Sequence
+from typing import Any
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -60,7 +61,8 @@ class _Replay:
     def loop(
         self, op: Operation, inputs: Sequence[Value | None], values: MutableMapping[SSAValue, Value]
     ) -> list[Value]:
-        trips, condition, *carried = (*inputs, *[None] * (2 - len(inputs)))
+        padded = [*inputs, *[None] * (2 - len(inputs))]
+        trips, condition, *carried = padded
         start = [value for value in carried if value is not None]
         limit = None if trips is None else _known(trips)
         if (condition is not None and not _known(condition)) or (limit is not None and limit < 1):
@@ -76,7 +78,8 @@ class _Replay:
         return _written_out(self.onnx, body, start, limit)
 
     def block(self, block: Block, arguments: Sequence[Value], outer: MutableMapping[SSAValue, Value]) -> list[Value]:
-        values, last = ChainMap(dict(zip(block.args, arguments)), outer), functions.terminator(block)
+        own: dict[SSAValue, Value] = dict(zip(block.args, arguments))
+        values, last = ChainMap(own, outer), functions.terminator(block)
         for op in block.ops:
             if op is not last and not (op.results and op.results[0] in outer and outer[op.results[0]].tensor):
                 values.update(zip(op.results, self._op(op, values)))
@@ -94,7 +97,8 @@ class _Replay:
             condition = values[op.operands[0]]
             return onnx.if_(condition, lambda: self.block(then, (), values), lambda: self.block(otherwise, (), values))
         onnx.location, onnx.node_name = op.location, op.attributes.get(NODE_NAME)
+        attrs: dict[str, Any] = op.properties
         try:
-            return onnx.emit(op.short_name, *inputs, outputs=len(op.results), **op.properties)
+            return onnx.emit(op.short_name, *inputs, outputs=len(op.results), **attrs)
         except TypeError:  # Its results' types can't be inferred.
             raise Refusal("has a body that can't be repeated") from None

@@ -43,7 +43,7 @@ def _index_limit(x: Value) -> Dim | None:
     node = x.made_by("ArgMax", "ArgMin", "TopK")
     if node is None or x is not node.outputs[-1] or node[0].dims is None:
         return None
-    return node[0].shape[node.attrs["axis"]]
+    return node[0].shape[int(node.attrs["axis"])]
 
 
 def is_never_negative(onnx: Builder, x: Value, depth: int = _DEEPEST) -> bool:

@@ -60,7 +60,7 @@ def fold_padding(onnx: Builder, node: Node) -> Value | None:
         return None
     spatial = pads[2:rank] + pads[rank + 2 :]
     total = [outer + inner for outer, inner in zip(spatial, _window(node)["pads"])]
-    return onnx.Conv(pad[0], *node.inputs[1:], **node.attrs | {"pads": total})
+    return onnx.Conv(pad[0], *node.inputs[1:], **node.attrs_with(pads=total))
 
 
 @RULES.on("Slice")
@@ -82,7 +82,7 @@ def fold_cropping(onnx: Builder, node: Node) -> Value | None:
         reach = (conv[1].shape[axis] - 1) * window["dilations"][axis - 2] + 1
         if pads[axis - 2] < 0 or size + pads[axis - 2] + pads[count + axis - 2] < reach:
             return None
-    return onnx.Conv(*conv.inputs, **conv.attrs | {"pads": pads})
+    return onnx.Conv(*conv.inputs, **conv.attrs_with(pads=pads))
 
 
 def _is_linear_layer(gemm: Node) -> bool:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from xdsl.context import Context
@@ -173,7 +174,7 @@ class Quantizer(Rewriter):
         operands = self._constant(layer, "bias", levels, INT32), self._constant(layer, "bias_scales", steps, FLOAT32)
         return self.onnx.DequantizeLinear(*operands, axis=0)
 
-    def _convolve(self, layer: Layer, weight: Array, bias: Array, gains: Array | None, **attrs: object) -> Value:
+    def _convolve(self, layer: Layer, weight: Array, bias: Array, gains: Array | None, **attrs: Any) -> Value:
         """The layer's input under these filters, in units of the result's `gains`."""
         levels, grid = self._input(layer)
         outputs, inputs, *_ = weight.shape

@@ -63,7 +63,7 @@ def looked_up_in(op: Operation) -> Matrix | None:
 
 def readers(value: SSAValue) -> list[tuple[Operation, int]]:
     """The ops that use a weight, directly or transposed, each with the index of that operand."""
-    found = []
+    found: list[tuple[Operation, int]] = []
     for use in value.uses:
         is_transpose = use.operation.name == "onnx.Transpose"
         found += readers(use.operation.results[0]) if is_transpose else [(use.operation, use.index)]

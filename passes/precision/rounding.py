@@ -33,6 +33,7 @@ def round_filters(filters: Array, bias: Array, seen: Channels, input_step: float
     steps = np.maximum(reach / _HIGHEST, np.abs(bias) / (input_step * _HIGHEST_BIAS))
     steps = np.maximum(steps, max(steps.max() * 1e-9, 1e-20)).astype(np.float32)
     exact = filters / steps[:, None, None]
+    levels: Array
     if groups == 1:
         variance = np.tile(seen.variance, taps)
         directions = np.tile(seen.directions, taps)
@@ -58,7 +59,9 @@ def _reach(filters: Array, is_depthwise: bool) -> Array:
     largest: Array = np.abs(rows).max(1)
     if is_depthwise:  # Its kernel multiplies in wider integers.
         return largest
-    return np.maximum(largest, np.abs(rows[:, 1:] + rows[:, :-1]).max(1, initial=0))
+    pairs: Array = np.abs(rows[:, 1:] + rows[:, :-1]).max(1, initial=0)
+    largest = np.maximum(largest, pairs)
+    return largest
 
 
 def _round_in_turn(rows: Array, directions: Array, noise: Array) -> Array:

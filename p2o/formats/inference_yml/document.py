@@ -46,7 +46,7 @@ def _build(events: Iterable[Any]) -> Any:
     for event in events:
         if isinstance(event, yaml.ScalarEvent):
             if len(event.value) > 2 and not event.style and _UNREAD_KEY.match(event.value):
-                raise yaml.MarkedYAMLError(problem=_NO_PLAIN_COLON, problem_mark=event.start_mark)
+                raise yaml.MarkedYAMLError(problem=_NO_PLAIN_COLON, problem_mark=event.start_mark)  # type: ignore[arg-type]
             items.append(event.value)
             anchors[event.anchor] = event.value
         elif isinstance(event, yaml.AliasEvent):

@@ -70,7 +70,7 @@ def _flattened(module: ModuleOp) -> ModuleOp:
     if not inner:
         return module
     for op in inner:
-        op.detach()
+        module.body.block.detach_op(op)
     parts = [_flattened(op) for op in inner]
     for part in parts:
         verify(part)

@@ -77,7 +77,7 @@ def load_ncnn(request: Request, first: Feed) -> Runner:
         raise ValueError("pnnx, which converts ONNX files for ncnn, is not installed")
     (request.folder / "model.onnx").symlink_to(request.file.absolute())
     shapes = ",".join(f"[{','.join(map(str, array.shape))}]" for array in first.values())
-    command = [Path(package.origin).with_name("pnnx"), "model.onnx", f"inputshape={shapes}", "fp16=0"]
+    command = [str(Path(package.origin).with_name("pnnx")), "model.onnx", f"inputshape={shapes}", "fp16=0"]
     if subprocess.run(command, cwd=request.folder, check=False).returncode:
         raise ValueError("pnnx rejects the file")
     net = ncnn.Net()

@@ -20,7 +20,7 @@ def _constant_axis(x: Value, axis: Value | None) -> int:
 @older_form("DFT", before=20)
 def dft_with_axis_attribute(onnx: Builder, node: Node) -> Value:
     axis = _constant_axis(node[0], node.optional(2))
-    return onnx.DFTV17(node[0], node.optional(1), axis=axis, like=node.outputs, **node.attrs)
+    return onnx.emit("DFTV17", node[0], node.optional(1), axis=axis, like=node.outputs, **node.attrs)[0]
 
 
 @decomposes("DFT")

@@ -19,7 +19,8 @@ _Cell = Callable[[int, Value, Value, Sequence[Value]], list[Value]]
 def _layer(
     onnx: Builder, cell: _Cell, operands: Sequence[Value | None], state_count: int, attrs: dict[str, Any]
 ) -> list[Value]:
-    x, w, r, bias, lengths, *initial = (*operands, *[None] * (5 + state_count - len(operands)))
+    padded = [*operands, *[None] * (5 + state_count - len(operands))]
+    x, w, r, bias, lengths, *initial = padded
     assert x is not None and w is not None and r is not None
     if attrs["layout"] or "clip" in attrs or len(initial) > state_count:
         raise Refusal("clips, has peepholes or has the batch first")

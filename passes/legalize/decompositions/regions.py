@@ -71,9 +71,10 @@ def roi_align_without_half_pixel(onnx: Builder, node: Node) -> Value:
     """The older op widens a box to one cell, so boxes that are thinner are pooled again, one by one."""
     (x, rois, images), attrs = node.operands, dict(node.attrs)
     if attrs.pop("coordinate_transformation_mode") != "half_pixel":
-        return onnx.RoiAlignV10(x, rois, images, like=node.outputs, **attrs)
+        return onnx.emit("RoiAlignV10", x, rois, images, like=node.outputs, **attrs)[0]
     shifted = rois * attrs["spatial_scale"] - 0.5
-    pooled = onnx.RoiAlignV10(x, shifted, images, like=node.outputs, **attrs | {"spatial_scale": 1.0})
+    unscaled: dict[str, Any] = attrs | {"spatial_scale": 1.0}
+    [pooled] = onnx.emit("RoiAlignV10", x, shifted, images, like=node.outputs, **unscaled)
     starts, ends = onnx.split(shifted, 1, [2, 2])
     thin = onnx.Compress(onnx.arange(rois.shape[0]), onnx.ReduceMin(ends - starts, [1], keepdims=0) < 1, axis=0)
     redone = roi_align(onnx, x, onnx.Gather(rois, thin), onnx.Gather(images, thin), **node.attrs)

@@ -85,7 +85,7 @@ def axis_attribute_inside(onnx: Builder, node: Node) -> Replacement:
     data = node.operands if node.name == "Concat" else node.operands[:1]
     views = [_around(onnx, value, axis, axis) for value in data]
     rest = [onnx.reshape(node[1], [-1])] if node.name == "Gather" else node.inputs[len(data) :]
-    attrs = node.attrs | {"axis": views[0][1]} | ({"keepdims": 1} if "keepdims" in node.attrs else {})
+    attrs = node.attrs_with(axis=views[0][1], **{"keepdims": 1} if "keepdims" in node.attrs else {})
     return _restored(onnx, node, onnx.emit(node.name, *(view for view, _ in views), *rest, outputs=node.count, **attrs))
 
 

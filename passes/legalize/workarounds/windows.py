@@ -20,7 +20,7 @@ def explicit_strides(onnx: Builder, node: Node) -> Replacement:
 
 @without("auto_pad=SAME_UPPER", on=["AveragePool", "Conv", "MaxPool"])
 def explicit_padding(onnx: Builder, node: Node) -> Replacement:
-    x, attrs = node[0], node.attrs | {"auto_pad": "NOTSET"}
+    x, attrs = node[0], node.attrs_with(auto_pad="NOTSET")
     if max(attrs.get("dilations", [1])) > 1:
         return None
     kernel = attrs.get("kernel_shape") or node[1].shape[2:]

@@ -20,7 +20,7 @@ def crf_decoding(onnx: Builder, emission: Value, transition: Value, label: Value
     batch, steps, _ = scores.shape
     lengths = onnx.vector([steps] if length is None else length)
     position, last = onnx.unsqueeze(onnx.arange(steps), 1), onnx.unsqueeze(lengths - 1, 1, 2)
-    for row, place in enumerate([0, last]):
+    for row, place in enumerate([onnx.scalar(0, INT64), last]):
         scores = scores + onnx.Where(onnx.Equal(position, place), onnx.Gather(transition, row), 0)
     path = viterbi_decode(onnx, scores, onnx.slice(transition, 0, 2), lengths, include_bos_eos_tag=False)[1]
     if length is None:

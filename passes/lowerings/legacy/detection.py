@@ -38,7 +38,7 @@ def anchor_generator(
         width = math.floor(math.sqrt(math.prod(stride) / ratio) + 0.5)
         sides.append(size / step * [width, math.floor(np.float32(width) * np.float32(ratio) + 0.5)])
     reach, middle = (np.array(sides) - 1) / 2, offset * (step - 1)
-    origins = onnx.unsqueeze(cells(onnx, *x.shape[2:], x.dtype) * step, 2)
+    origins = onnx.unsqueeze(cells(onnx, x.shape[2], x.shape[3], x.dtype) * step, 2)
     anchors = onnx.concat([origins, origins], 3) + np.concatenate([middle - reach, middle + reach], 1)
     return _with_variances(onnx, anchors, variances)
 
@@ -69,7 +69,7 @@ def density_prior_box(
     extent, counts = (onnx.vector(value.shape[:1:-1], x.dtype) for value in (image, x))
     step = onnx.constant([step_w, step_h], x.dtype) if step_w and step_h else extent / counts
     span = onnx.Floor(onnx.ReduceSum(step) * 0.5)
-    centers = onnx.unsqueeze((cells(onnx, *x.shape[2:], x.dtype) + offset) * step, 2)
+    centers = onnx.unsqueeze((cells(onnx, x.shape[2], x.shape[3], x.dtype) + offset) * step, 2)
     centers = centers + (onnx.Floor(span / density) * place - span * 0.5)
     boxes = onnx.concat([onnx.Max((centers - reach) / extent, 0), onnx.Min((centers + reach) / extent, 1)], 3)
     boxes = onnx.Clip(boxes, 0, 1) if clip else boxes

@@ -186,6 +186,7 @@ def multinomial(onnx: Builder, x: Value, num_samples: Value, *, replacement: boo
     if not replacement:  # The order in which exponential clocks ring is that of drawing without replacement.
         times = _waiting_times(onnx, x.shape, x.dtype)
         return onnx.emit("TopK", onnx.cast(x, times.dtype) / times, onnx.vector([count]), outputs=2)[1]
+    assert isinstance(count, int)
     logits = onnx.cast(onnx.Log(at_least_float32(onnx, x)), FLOAT32)
     drawn = onnx.Multinomial(onnx.unsqueeze(logits, *range(2 - x.rank)), sample_size=count, dtype=INT64)
     return onnx.squeeze(drawn, *range(2 - x.rank))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Dim, Value
@@ -75,7 +76,7 @@ def conv_transpose(
         onnx.guard((surplus >= 0) & (surplus < strides), "got an output_size that its input can't have come from")
     wanted = wanted or [size + extra for size, extra in zip(natural, output_padding or [0] * len(windows))]
     extras = [None if isinstance(size, Value) else size - least for size, least in zip(wanted, natural, strict=True)]
-    attrs = {
+    attrs: dict[str, Any] = {
         "kernel_shape": kernel_shape(windows),
         "strides": strides,
         "dilations": [window.dilation for window in windows],

@@ -134,8 +134,8 @@ def _next_state(
         memory = onnx.Sigmoid(forget) * old[1] + onnx.Sigmoid(admit) * onnx.Tanh(candidate)
         return [onnx.Sigmoid(emit) * onnx.Tanh(memory), memory]
     if layer.mode == "GRU":
-        reset, update, candidate = zip(onnx.split(from_input, 1, sizes), onnx.split(from_state, 1, sizes))
-        new = onnx.Tanh(candidate[0] + onnx.Sigmoid(onnx.Add(*reset)) * candidate[1])
+        reset, update, fresh = zip(onnx.split(from_input, 1, sizes), onnx.split(from_state, 1, sizes))
+        new = onnx.Tanh(fresh[0] + onnx.Sigmoid(onnx.Add(*reset)) * fresh[1])
         return [new + onnx.Sigmoid(onnx.Add(*update)) * (old[0] - new)]
     return [(onnx.Relu if layer.mode == "RNN_RELU" else onnx.Tanh)(from_input + from_state)]
 

@@ -92,7 +92,7 @@ def test_common_ops(formula, leaves, tmp_path):
 def test_a_constant_in_a_branch_does_not_serve_the_other_branch(tmp_path):
     case = Case(lambda c, x: op.If(c, lambda: x + 1.0, lambda: x - 1.0), c="bool:", x="")
     module = imported(case.model(), tmp_path)
-    for user in [op for op in module.walk() if op.name in ("onnx.Add", "onnx.Sub")]:
+    for user in [each for each in module.walk() if each.name in ("onnx.Add", "onnx.Sub")]:
         user.parent.insert_op_before(own := user.operands[1].owner.clone(), user)
         user.operands[1] = own.results[0]
     session = open_session(to_onnx(module)[0])
