@@ -1,5 +1,6 @@
 """Runs the three converters and ONNX Runtime, and measures them. Contestants take turns, so drift hits all alike."""
 
+import argparse
 import os
 import statistics
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import onnx
 import onnxruntime
 
 from p2o.comparison import Tolerance, compare
@@ -125,5 +127,19 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "".join("| " + " | ".join(map(str, row)) + " |\n" for row in (header, ["---"] * len(header), *rows))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(table(header, rows), flush=True)
+def publish(section: str, text: str, page: Path | None) -> None:
+    """Prints the text, and puts it between the two marks that `page` has for this section."""
+    print(text, flush=True)
+    if page:
+        mark = f"<!-- make bench: {section} -->"
+        before, _, after = page.read_text().split(mark)
+        page.write_text(f"{before}{mark}\n\n{text}\n{mark}{after}")
+
+
+def add_page_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--write", type=Path, help="a page whose tables to replace, such as docs/performance.md")
+
+
+def count_nodes(graph: onnx.GraphProto) -> int:
+    inner = sum(count_nodes(attribute.g) for node in graph.node for attribute in node.attribute)
+    return inner + sum(node.op_type != "Constant" for node in graph.node)

@@ -3,7 +3,6 @@
 import argparse
 import functools
 import json
-import re
 import statistics
 import sys
 import tempfile
@@ -19,11 +18,14 @@ from measuring import (
     RUST,
     Cost,
     Feed,
+    add_page_option,
     commands,
     convert,
     cost_of,
+    count_nodes,
     latencies,
     matching_session,
+    publish,
     session,
     table,
 )
@@ -46,7 +48,6 @@ SMALL, TYPICAL = 0, -1
 LEVEL_2, ONNXSLIM = "p2o -O2", "onnxslim"
 PEERS = (RUST, PADDLE2ONNX)
 CONVERTERS = (OURS, LEVEL_2, *PEERS, ONNXSLIM)
-MARK = "<!-- written by benchmarks/models.py -->"
 
 
 class Result(NamedTuple):
@@ -67,11 +68,6 @@ class Result(NamedTuple):
     @property
     def seconds(self) -> dict[str, float]:
         return {name: self.costs[name].seconds for name in self.nodes}
-
-
-def count_nodes(graph: onnx.GraphProto) -> int:
-    inner = sum(count_nodes(attribute.g) for node in graph.node for attribute in node.attribute)
-    return inner + sum(node.op_type != "Constant" for node in graph.node)
 
 
 def make_feed(names: Iterable[str], picture: Path, size: tuple[int, int]) -> Feed:
@@ -228,7 +224,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=5, help="conversions of each model (default: 5)")
     parser.add_argument("--seconds", type=float, default=5, help="to run each model at each size (default: 5)")
     parser.add_argument("--plot", type=path, help="where to save a picture")
-    parser.add_argument("--write", type=path, help="a page whose tables to replace, such as docs/performance.md")
+    add_page_option(parser)
     args = parser.parse_args()
     if missing := [name for name in args.only if not (args.models / name / "inference.pdiparams").exists()]:
         parser.error(f"{args.models} lacks the weights of {', '.join(missing)}")
@@ -243,12 +239,9 @@ def main() -> None:
         published = [measure(args.models / name, False, work, args) for name in args.only]
         results = [*(measure(model, True, work, args) for model in trained), *published]
     report = summary(results, ratio_together(published, args.rounds)) + "\n" + details(results)
-    print(report)
+    publish("models", report, args.write)
     if args.plot:
         plot(results, args.plot)
-    if args.write:
-        page = args.write.read_text()
-        args.write.write_text(re.sub(f"(?s){MARK}.*{MARK}", lambda _: f"{MARK}\n\n{report}\n{MARK}", page))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measures conversion as models grow: to gibibytes of weights, and to 200,000 ops."""
+"""Measures conversion as models grow: to gibibytes of weights, and to 80,000 ops."""
 
 import argparse
 import json
@@ -8,7 +8,19 @@ from pathlib import Path
 
 import numpy as np
 import paddle
-from measuring import OURS, PADDLE2ONNX, RUST, commands, convert, cost_of, matches, paddle_outputs, print_table
+from measuring import (
+    OURS,
+    PADDLE2ONNX,
+    RUST,
+    add_page_option,
+    commands,
+    convert,
+    cost_of,
+    matches,
+    paddle_outputs,
+    publish,
+    table,
+)
 
 WIDTH = 4096
 
@@ -85,7 +97,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, required=True, help="the virtual environment that has the peers")
     parser.add_argument("--layers", type=int, nargs="*", default=[16, 40], help="of 64 MiB each")
-    parser.add_argument("--ops", type=int, nargs="*", default=[2_000, 20_000, 200_000])
+    parser.add_argument("--ops", type=int, nargs="*", default=[2_000, 20_000, 80_000])
+    add_page_option(parser)
     args = parser.parse_args()
     paddle.seed(0)
 
@@ -94,8 +107,9 @@ def main() -> None:
             return measure(*arguments, Path(folder))
 
     rows = [in_scratch(large_weights, layers, args.peers) for layers in args.layers]
-    print_table(["Weights", OURS, RUST, PADDLE2ONNX, "`cp`"], rows)
-    print_table(["Paddle ops", "Seconds", "MiB", "µs per op"], [in_scratch(many_ops, count) for count in args.ops])
+    publish("weights", table(["Weights", OURS, RUST, PADDLE2ONNX, "`cp`"], rows), args.write)
+    rows = [in_scratch(many_ops, count) for count in args.ops]
+    publish("ops", table(["Paddle ops", "Seconds", "MiB", "µs per op"], rows), args.write)
 
 
 if __name__ == "__main__":

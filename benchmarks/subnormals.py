@@ -1,36 +1,42 @@
-"""Measures what subnormal weights cost in ONNX Runtime, and what --flush-subnormals gains."""
+"""Counts the negligible weights of trained detectors, and measures what zeroing them gains in ONNX Runtime."""
 
+import argparse
 import functools
 import tempfile
 from pathlib import Path
 
 import numpy as np
-import paddle
-from measuring import latencies, print_table, session
-from sizes import save
+import onnx
+from measuring import add_page_option, latencies, publish, session, table
 
 import p2o
 
 
-def measure(share: float, folder: Path) -> list[str]:
-    rng = np.random.default_rng(0)
-    model = paddle.nn.Sequential(*(paddle.nn.Conv2D(64, 64, 3, padding=1) for _ in range(4)))
-    for layer in model:
-        weight = layer.weight.numpy()
-        layer.weight.set_value(np.where(rng.random(weight.shape) < share, np.float32(1e-40), weight))
-    save(model, [1, 64, 32, 32], folder)
-    feed, runs = {"x": rng.standard_normal((1, 64, 32, 32), "float32")}, {}
-    for name in ("kept", "flushed"):
-        p2o.convert(folder, folder / f"{name}.onnx", flush_subnormals=name == "flushed")
-        runs[name] = functools.partial(session(folder / f"{name}.onnx").run, None, feed)
-    kept, flushed = latencies(runs, seconds=2).values()
-    return [f"{share:.1%}", f"{kept:.1f}", f"{flushed:.1f}", f"{flushed / kept:.2f}"]
+def weights_of(file: Path) -> np.ndarray:
+    arrays = map(onnx.numpy_helper.to_array, onnx.load(file).graph.initializer)
+    return np.concatenate([array.ravel() for array in arrays if array.dtype == np.float32])
+
+
+def measure(model: Path, image: np.ndarray, folder: Path) -> list[str]:
+    runs, nonzero = {}, {}
+    for name in ("kept", "zeroed"):
+        p2o.convert(model, file := folder / f"{name}.onnx", flush_subnormals=name == "zeroed")
+        loaded, nonzero[name] = session(file), np.count_nonzero(weights_of(file))
+        runs[name] = functools.partial(loaded.run, None, {loaded.get_inputs()[0].name: image})
+    kept, zeroed = latencies(runs, seconds=2).values()
+    difference = np.abs(runs["kept"]()[0] - runs["zeroed"]()[0]).max()
+    return [model.stem, f"{nonzero['kept'] - nonzero['zeroed']:,}", f"{difference:g}", f"{zeroed / kept:.2f}"]
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", type=Path, nargs="+", help="Paddle models or ONNX files")
+    parser.add_argument("--input", type=Path, required=True, help="an .npy file that they all take")
+    add_page_option(parser)
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        rows = [measure(share, Path(folder)) for share in (0, 0.001, 0.01, 0.1)]
-    print_table(["Subnormal weights", "ms", "ms, flushed", "Ratio"], rows)
+        rows = [measure(model, np.load(args.input), Path(folder)) for model in args.models]
+    publish("subnormals", table(["Model", "Weights zeroed", "Largest change of output", "Time"], rows), args.write)
 
 
 if __name__ == "__main__":

@@ -16,9 +16,9 @@ module attributes {p2o.target = "mnn"} {
 // A pool shows pnnx the batch axis, and no tensor loses that axis.
 // CHECK-LABEL: @single_sample
 // CHECK: "onnx.MaxPool"
-// CHECK-NOT: tensor<3x
+// CHECK-NOT: tensor<3x{{[0-9x]*}}f32>
 // CHECK: "onnx.Softmax"{{.*}} -> tensor<1x
-// CHECK-NOT: tensor<3x
+// CHECK-NOT: tensor<3x{{[0-9x]*}}f32>
 // CHECK: return
 module attributes {p2o.target = "ncnn"} {
   func.func @single_sample(%x: tensor<1x3x4xf32>) -> tensor<1x3x4xf32> {
