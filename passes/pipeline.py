@@ -17,7 +17,7 @@ from p2o.passes.deploy.labels import RenamePorts, SetMetadata
 from p2o.passes.deploy.processing import Postprocess, Preprocess
 from p2o.passes.legalize.driver import LegalizeOnnx
 from p2o.passes.legalize.upgrade import UpgradeOnnx
-from p2o.passes.optimize.driver import OptimizeOnnx
+from p2o.passes.optimize.driver import OptimizeOnnx, ReadSizesEarly
 from p2o.passes.options import Options
 from p2o.passes.precision.dequantize import DequantizeOnLoad
 from p2o.passes.precision.subnormals import FlushSubnormals
@@ -47,6 +47,7 @@ class PaddleToOnnxPipeline(Options, ModulePass):
         passes += self._precision()
         if self.outputs:  # Only now do the values have the names that an ONNX file shows.
             passes += [legalize, CutOutputs(self.outputs, float32=self.fp16 and not self.fp16_io)]
+            passes += [ReadSizesEarly()] if self.optimize else []
         if self.rename:
             passes.append(RenamePorts(self.rename))
         if self.metadata:

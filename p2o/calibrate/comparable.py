@@ -37,10 +37,24 @@ def find_comparable(function: FuncOp, quantizable: Collection[Operation]) -> Com
         changed = [value for value in operands if value in affected]
         if not erratic.isdisjoint(operands) or names & _DRAWS or (changed and names & _CHOICES):
             erratic.update(op.results)
-            values += [value for value in changed if (info := type_info(value.type)) and info.dtype.is_float]
+            values += _floats_behind(changed, affected)
         elif op in quantizable or (changed and op.name not in ("onnx.Shape", "onnx.Size")):
             affected.update(op.results)
             measurable.add(op)
     values += [value for value in end.operands if value in affected]
     tensors = [value for value in dict.fromkeys(values) if (info := type_info(value.type)) and not info.containers]
     return Comparable(tensors, measurable)
+
+
+def _floats_behind(values: list[SSAValue], affected: Collection[SSAValue]) -> list[SSAValue]:
+    """The floats among them, and those that the others are computed from, as a mask is from scores."""
+    found = list(dict.fromkeys(values))
+    for value in found:
+        if not _is_float(value) and isinstance(op := value.owner, Operation):
+            found += [operand for operand in op.operands if operand in affected and operand not in found]
+    return list(filter(_is_float, found))
+
+
+def _is_float(value: SSAValue) -> bool:
+    info = type_info(value.type)
+    return info is not None and info.dtype.is_float

@@ -47,11 +47,8 @@ class ModelReader:
         else:
             self.document = parse_json(program)
 
-    def module(self, entry_point: str = DEFAULT_ENTRY_POINT, *, lasting: bool = False) -> ModuleOp:
-        """With `lasting`, the module may refer only to weight files that outlive this process, as saved text must."""
+    def module(self, entry_point: str = DEFAULT_ENTRY_POINT) -> ModuleOp:
         module = self.import_with(self.find_weights, entry_point)
-        if lasting and self.weights and (source := self.saved.params or self.saved.program).is_temporary:
-            raise source.error("text can't refer to weights in a pipe or a compressed archive; unpack it first")
         if self.saved.config:
             from p2o.formats.inference_yml import add_config
 

@@ -52,7 +52,9 @@ class ConstantFolder:
                 return None
             tensors.append(value.tensor)
             growth -= 0 if value.shared else byte_size(value.tensor)
-        if growth > min(MOST_GROWTH_BY_FILLING if node.name in FILLS else MOST_GROWTH, self._budget):
+        # A runtime fills or transposes as it loads, so a second copy of a tied table would gain nothing.
+        is_cheap = node.name in FILLS or node.name == "Transpose"
+        if growth > min(MOST_GROWTH_BY_FILLING if is_cheap else MOST_GROWTH, self._budget):
             return None
         self._budget -= max(growth - 1024, 0)
         if node.name in RELABELINGS:

@@ -66,15 +66,20 @@ def _inherited_names(function: FuncOp, values: Mapping[SSAValue, Value], names: 
     if not unnamed:
         return {}
     choices: dict[Dim, set[Dim]] = {}
+    in_broadcasts: set[Dim] = set()
     for op in function.walk():
         for size, options in _choices(op, values):
             if isinstance(size, Size) and size not in options:
                 choices.setdefault(size, set()).update(options)
+                if not op.regions and len(set(options)) > 1:
+                    in_broadcasts.update(options)
     integers = [values[argument] for argument in function.args if values[argument].dtype.is_integer]
     batches = [value.shape[0] for value in integers if len(_axes(value)) > 1 and value.shape[0] in names]
+    broadcast_together = _origins(in_broadcasts, choices, names)
+    batches = [batch for batch in batches if batch in broadcast_together]
     inherited: dict[Dim, str] = {}
     for size in unnamed:
-        origins = _origins(size, choices, names)
+        origins = _origins({size}, choices, names)
         if len(origins) == 1 and origins <= names.keys():
             inherited[size] = names[origins.pop()]
         elif origins and origins <= set(batches):
@@ -115,8 +120,8 @@ def _broadcast_choices(
         yield results[0][-back], [shape[-back] for shape in operands if len(shape) >= back and shape[-back] != 1]
 
 
-def _origins(size: Dim, choices: Mapping[Dim, set[Dim]], names: Mapping[Dim, str]) -> set[Dim]:
-    seen, pending = {size}, [size]
+def _origins(sizes: set[Dim], choices: Mapping[Dim, set[Dim]], names: Mapping[Dim, str]) -> set[Dim]:
+    seen, pending = set(sizes), list(sizes)
     while pending:
         dim = pending.pop()
         new = set() if dim in names else choices.get(dim, set()) - seen

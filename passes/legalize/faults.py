@@ -101,7 +101,7 @@ class FaultFinder:
         traits = traits_of(node)
         if self._is_selected(node):
             traits.add("selected")
-        if any(value.ssa in self._wide for value in node.operands):
+        if any(value.ssa in self._wide for value in (*node.operands, *node.outputs)):
             traits.add("large")
         cleared = {trait for name, fault in self._steps.get(node.op, ()) if name == node.name for trait in fault}
         return traits - (cleared & _SUSPICIONS)

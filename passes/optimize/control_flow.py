@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
+from p2o.dialects.core.ssa import set_type
 from p2o.dialects.functions import terminator
 from p2o.dialects.onnx import ConstantOp
 from p2o.dialects.weights import identity
@@ -131,6 +132,29 @@ def needless_state(onnx: Builder, node: Node) -> list[Value | None] | None:
             body.erase_arg(argument, safe_erase=False)
     carried = [onnx.values[initial[index]] for index in kept if index < len(initial)]
     return rebuilt(onnx, node, [node.optional(0), node.optional(1), *carried], results)
+
+
+@RULES.on("Loop")
+def settled_sizes(onnx: Builder, node: Node) -> list[Value] | None:
+    """Loop(a: [2, 3]) { b: [?, ?] yield f(b): [2, 3] } -> Loop(a: [2, 3]) { b: [2, 3] ... }
+
+    A size holds on every trip if the state starts with it, and the body yields it again or passes the size on.
+    """
+    body, like = node.op.regions[0].block, list(node.outputs)
+    states = zip(node.op.operands[_COUNTERS:], body.args[_COUNTERS:], terminator(body).operands[1:])
+    for index, state in enumerate(states):
+        start, argument, end = (onnx.values[value] for value in state)
+        if argument.containers or start.dims is None or argument.dims is None or end.dims is None:
+            continue
+        if start.rank == argument.rank == end.rank:
+            sizes = zip(start.dims, argument.dims, end.dims)
+            dims = tuple(a if isinstance(a, int) and c in (a, b) else b for a, b, c in sizes)
+            if dims != argument.dims:
+                like[index] = Value(argument.dtype, [dim if isinstance(dim, int) else None for dim in dims])
+                set_type(state[1], like[index].type)
+    if all(new is old for new, old in zip(like, node.outputs)):
+        return None
+    return onnx.emit("Loop", *node.inputs, like=like, regions=[node.op.detach_region(0)])
 
 
 def _needed(body: Block, wanted: Sequence[int]) -> list[int]:

@@ -81,6 +81,15 @@ class FoldConstants(_RulePass):
     name, rule_sets = "fold-constants", (constants.RULES,)
 
 
+class ReadSizesEarly(ModulePass):
+    """Reads each size from a value that is needed anyway, so that none is computed only to be measured."""
+
+    name = "read-sizes-early"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        _apply_once(op, {"Shape": [constants.read_sizes_early]})
+
+
 class SimplifyOnnx(_RulePass):
     """Removes casts, reshapes, scales, slices, transposes, branches and loop state that do nothing."""
 

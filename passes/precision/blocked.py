@@ -70,6 +70,8 @@ class BlockedMatrix:
     def rows(self, ids: Value, *, for_nbits: bool) -> Value:
         """An embedding's vectors. Only those are dequantised, from the very constants that a tied head reads."""
         onnx = self.onnx
+        if onnx.target.prefers("symmetric_activations"):  # Such a runtime reads int8 only through DequantizeLinear.
+            return onnx.Gather(self.dequantized((self.outputs, self.inputs), 0), ids)
         table = self._packed_levels() if for_nbits else self._constant("levels", self._typed(self.levels))
         is_flat = self.count == 1 and not for_nbits
         scales = self._constant("scales", self.scales._replace(shape=(self.outputs,)) if is_flat else self.scales)

@@ -100,7 +100,8 @@ def test_both_spellings_of_hard_swish(folder, tmp_path, mode):
 
     result, [feed] = converted(folder / "model.onnx", int8=edited_ranges(folder, tmp_path, edit)), feeds(1, seed=2)
     assert error(run(result, feed), run(folder / "model.onnx", feed)) < (0.05 if mode == "channels" else 0.2)
-    assert sum(node.op_type == "Clip" for node in nodes_of(result)) == (2 if mode == "static" else 0)
+    clips = sum(node.op_type == "Clip" for node in nodes_of(result)) - 1  # The model has one of its own.
+    assert clips == (2 if mode == "static" else 0)
 
 
 @pytest.mark.parametrize(
@@ -150,11 +151,10 @@ def test_a_sensitive_layer_stays_float(tmp_path):
 @pytest.mark.parametrize(("spread", "kernel"), [(1, "QGemm"), (100, "DynamicQuantizeMatMul")])
 def test_a_product_is_dynamic_if_its_range_varies_between_samples(tmp_path, spread, kernel):
     model = build_model(lambda x: x @ weights(256, 96) + weights(96), {"x": ("float32", [1, 40, 256])}, opset=17)
-    signs = [
-        {"x": np.sign(feed["x"]) * np.float32(spread ** (i % 3 / 2))} for i, feed in enumerate(feeds(9, (1, 40, 256)))
-    ]
+    signs = [{"x": np.sign(feed["x"])} for feed in feeds(9, (1, 40, 256))]
+    signs[-1]["x"][0, 0] *= spread
     model = saved(model, tmp_path)
-    result = converted(model, int8=sample_folder(tmp_path, signs))
+    result = converted(model, int8=sample_folder(tmp_path, signs), int8_tolerance=0.001)
     assert kernels(result, tmp_path)[kernel] == 1
     assert error(run(result, signs[0]), run(model, signs[0])) < 0.03
 

@@ -13,7 +13,7 @@ ROW = np.ones((1, 4), "float32")
 @pytest.fixture(scope="module")
 def module(tmp_path_factory):
     model = build_model(lambda x: op.Neg(x), {"x": ("float32", ["n", 4])}, opset=17)
-    return import_onnx(saved(model, tmp_path_factory.mktemp("model")))
+    return import_onnx(saved(model, tmp_path_factory.mktemp("model"))).module
 
 
 def test_a_folder_as_people_fill_it(module, tmp_path):

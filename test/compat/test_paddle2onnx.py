@@ -68,7 +68,8 @@ def test_export_takes_its_settings_by_position_and_by_name(newer, caplog):
         paddle2onnx.export(newer / PROGRAM, "", None, 9, False)
     with pytest.raises(ValueError, match="there is no target 'abacus'"):
         paddle2onnx.export(newer / PROGRAM, "", deploy_backend="abacus")
-    assert opset_of(paddle2onnx.export(newer / PROGRAM, "", deploy_backend="rknn")) == 12
+    with pytest.raises(p2o.P2OError, match="needs Det, which rknn lacks"):
+        paddle2onnx.export(newer / PROGRAM, "", deploy_backend="rknn")
 
 
 def test_dygraph2onnx(tmp_path):

@@ -6,6 +6,7 @@ import logging
 import re
 from functools import reduce
 
+import onnx
 import pytest
 
 from p2o.passes.catalog import builtin_passes
@@ -31,7 +32,7 @@ PARAMETERS = {
     "p2o:export": "layer output input_spec output_spec",
     "p2o.plugins:register_pattern": "dialect in_pipeline",
     "p2o.runtime:Engine": "name threads device optimization timeout",
-    "p2o.runtime:RuntimeBuilder": "model engines opset",
+    "p2o.runtime:RuntimeBuilder": "model engines",
     "p2o.compat.paddle2onnx:export": "model_filename params_filename save_file opset_version",
     "p2o.compat.paddle2onnx:dygraph2onnx": "layer save_file input_spec opset_version output_spec",
 }
@@ -76,6 +77,13 @@ def test_names(module):
 @pytest.mark.parametrize("place", PARAMETERS)
 def test_parameters(place):
     assert set(PARAMETERS[place].split()) <= inspect.signature(member(*place.split(":"))).parameters.keys()
+
+
+def test_the_runtime_builder_takes_an_opset(tmp_path):
+    from p2o.runtime import RuntimeBuilder
+
+    RuntimeBuilder(EXAMPLE, opset=13).serialize(tmp_path / "model.onnx")
+    assert onnx.load(tmp_path / "model.onnx").opset_import[0].version == 13
 
 
 def test_the_keywords_of_convert():

@@ -1,3 +1,4 @@
+import functools
 import logging
 import re
 import signal
@@ -223,7 +224,9 @@ def test_p2o_run_stops_an_endless_loop(tmp_path, capsys):
 def test_ctrl_c_stops_an_endless_loop(tmp_path):
     onnx.save(endless_loop(), tmp_path / "endless.onnx")
     command = [Path(sys.executable).with_name("p2o-run"), tmp_path / "endless.onnx", "-v"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A test run in the background has SIGINT ignored, and its children would inherit that.
+    listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
         try:
             assert any("prepared" in line for line in process.stderr)
             time.sleep(0.3)

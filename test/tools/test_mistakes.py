@@ -110,6 +110,7 @@ def test_a_signal_while_writing(model, tmp_path, name, status):
     hook = f"""
 import os, signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 def stop(event, arguments):
     if event == "os.rename" and "{OUTPUT}" in str(arguments[1]):
         signal.raise_signal({getattr(signal, name):d})

@@ -101,9 +101,9 @@ def test_pipes(tmp_path, expected):
     assert run.stdout == expected and b"opset 17" in run.stderr
 
 
-def test_text_cannot_refer_to_weights_that_will_be_gone(tmp_path):
+def test_text_holds_the_weights_of_an_archive_that_was_unpacked(tmp_path):
     run = run_command("p2o-translate", "--import-pir", pack(tmp_path / "model.tgz", example_in(""), "w:gz"))
-    assert (run.returncode, run.stdout) == (1, "") and "unpack it first" in run.stderr
+    assert run.returncode == 0 and "value = dense<" in run.stdout and "#weights.stored" not in run.stdout
 
 
 def test_an_archive_is_never_replaced(tmp_path):

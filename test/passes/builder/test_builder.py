@@ -74,7 +74,8 @@ def test_reshape_uses_a_constant_shape_where_it_can():
     onnx, x = start((None, 8, None, None))
     n, c, h, w = x.shape
     flat = onnx.reshape(x, [n, c, h * w])
-    assert flat.producer[1].ints == (0, 8, -1)
+    assert flat.producer[1].ints is None  # [0, 8, -1] would fail on an empty batch.
+    assert onnx.reshape(x, [n * h * w, c]).producer[1].ints == (-1, 8)
     back = onnx.reshape(flat, [n, 2, 4, h, w])
     assert back.shape == (n, 2, 4, h, w)
     data = normal(2, 8, 3, 5)

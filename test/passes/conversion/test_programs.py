@@ -152,11 +152,12 @@ def decode_into_a_buffer(x, trips):
     return history
 
 
-def test_a_time_step_is_written_with_one_scatter(tmp_path):
+def test_the_time_steps_are_written_with_one_scatter(tmp_path):
     data = assert_converts(decode_into_a_buffer, tmp_path, *_feeds(0, 7), opset=11)
-    (loop,) = [node for node in onnx.load_from_string(data).graph.node if node.op_type == "Loop"]
+    nodes = onnx.load_from_string(data).graph.node
+    (loop,) = [node for node in nodes if node.op_type == "Loop"]
     body = [node.op_type for node in loop.attribute[0].g.node]
-    assert body.count("ScatterElements") == 1
+    assert [*body, *(node.op_type for node in nodes)].count("ScatterElements") == 1
     assert not {"If", "Slice", "Range", "Shape", "Concat"} & set(body)
 
 

@@ -118,3 +118,15 @@ func.func @rank_of_an_input(%x: tensor<*xf32>) -> tensor<?x3xf32> {
   %y = "onnx.Cast"(%x) <{to = f32}> : (tensor<*xf32>) -> tensor<?x3xf32>
   onnx.Return %y : tensor<?x3xf32>
 }
+
+// The first size holds on every trip, and the second grows.
+// CHECK-LABEL: @settled_sizes
+// CHECK: ^{{.*}}%p: tensor<2x?xf32>
+func.func @settled_sizes(%n: tensor<i64>, %go: tensor<i1>, %a: tensor<2x3xf32>) -> tensor<?x?xf32> {
+  %y = "onnx.Loop"(%n, %go, %a) ({
+  ^body(%i: tensor<i64>, %more: tensor<i1>, %p: tensor<?x?xf32>):
+    %longer = "onnx.Concat"(%p, %a) <{axis = 1 : si64}> : (tensor<?x?xf32>, tensor<2x3xf32>) -> tensor<?x?xf32>
+    onnx.Yield %more, %longer : tensor<i1>, tensor<?x?xf32>
+  }) : (tensor<i64>, tensor<i1>, tensor<2x3xf32>) -> tensor<?x?xf32>
+  onnx.Return %y : tensor<?x?xf32>
+}

@@ -40,6 +40,10 @@ CASES = {
         Miss(choose, c="bool:", a="2", b="2", sizes=BOTH),
         Miss(lambda c, a, i: op.If(c, lambda: op.Gather(a, i), lambda: op.Gather(a, 0)), c=False, a="2", i=7),
     ],
+    control_flow.settled_sizes: [
+        Match(**loop(lambda i, a, b: (op.Sin(a), a + b)), sizes=TRIPS),
+        Miss(**loop(lambda i, a, b: (op.Concat(a, b, axis=0), op.Concat(b, a, axis=0))), sizes=TRIPS),
+    ],
     control_flow.needless_state: [
         Match(**loop(lambda i, a, b: (a * b, b)), sizes=TRIPS, leaves="Loop Mul"),
         Match(**loop(lambda i, a, b: (op.Exp(a), op.Sin(b)), kept=1), sizes=TRIPS, leaves="Loop Sin"),

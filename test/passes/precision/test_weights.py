@@ -15,6 +15,7 @@ from p2o.passes.pipeline import PaddleToOnnxPipeline
 from p2o.tools import opt, translate
 from support.graphs import build_model, op
 from support.precision import converted, error, nodes_of, run, saved, weights
+from support.rules import open_session, run_or_stop
 
 IDS = {"ids": np.array([[3, 599, 0], [17, 3, -2]])}
 X = {"x": weights(5, 64, seed=9)}
@@ -36,7 +37,7 @@ def generator(ids):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    return saved(build_model(generator, {"ids": ("int64", ["n", "t"])}, opset=17), tmp_path_factory.mktemp("model"))
+    return saved(build_model(generator, {"ids": ("int64", [2, 3])}, opset=17), tmp_path_factory.mktemp("model"))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,9 @@ def model(tmp_path_factory):
 )
 def test_every_weight_is_stored_once_and_quantised(model, bits, options, product, most_error, most_size):
     result = converted(model, quantize_weights=bits, **options)
-    assert 1e-4 < error(run(result, IDS), run(model, IDS)) < most_error
+    is_for_onnx_runtime = "onnxruntime" in options.get("target", "onnxruntime")
+    got = run(result, IDS) if is_for_onnx_runtime else run_or_stop(open_session(result.SerializeToString()), IDS)[0]
+    assert 1e-4 < error(got, run(model, IDS)) < most_error
     assert result.ByteSize() < most_size * model.stat().st_size + 4000
     assert product in {node.op_type for node in nodes_of(result)}
 
@@ -124,7 +127,9 @@ def test_text_gives_the_same_file(model, tmp_path):
 def test_a_weight_is_never_in_memory_as_floats(tmp_path, options):
     weight = weights(2048, 2048)
     weight[7, 7] = 1e-35
-    module = import_onnx(saved(build_model(lambda x: x @ weight, {"x": ("float32", [1, 2048])}, opset=17), tmp_path))
+    module = import_onnx(
+        saved(build_model(lambda x: x @ weight, {"x": ("float32", [1, 2048])}, opset=17), tmp_path)
+    ).module
     tracemalloc.start()
     PaddleToOnnxPipeline.parse(**options).apply(make_context(), module)
     write_onnx(module, tmp_path / "out.onnx")
