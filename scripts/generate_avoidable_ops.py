@@ -9,7 +9,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from p2o.passes.legalize.registry import DECOMPOSITIONS, load_rules
+from p2o.passes.legalize.registry import AVOIDABLE, DECOMPOSITIONS, load_rules
 
 PAGE = Path(__file__).parent.parent / "docs/opsets.md"
 
@@ -17,8 +17,8 @@ PAGE = Path(__file__).parent.parent / "docs/opsets.md"
 def table() -> str:
     load_rules()
     by_file = defaultdict(list)
-    for name, function in sorted(DECOMPOSITIONS.items()):
-        by_file[function.__module__.rpartition(".")[2]].append(name)
+    for name in sorted(AVOIDABLE):
+        by_file[DECOMPOSITIONS[name].__module__.rpartition(".")[2]].append(name)
     rows = [f"| {file.replace('_', ' ').capitalize()} | {', '.join(ops)} |\n" for file, ops in sorted(by_file.items())]
     return "".join(["| Family | Ops that can be avoided |\n|---|---|\n", *rows])
 

@@ -13,22 +13,26 @@ from p2o.support.lazy import import_package
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+AVOIDABLE: set[str] = set()
 DECOMPOSITIONS: dict[str, Callable[..., Any]] = {}
 OLDER_FORMS: dict[str, list[tuple[int, Rule]]] = {}
 WORKAROUNDS: dict[tuple[str, str], Rule] = {}
 """By op and trait."""
 
 
-def decomposes(name: str) -> Callable[[F], F]:
+def decomposes(name: str, *, avoids: bool = True) -> Callable[[F], F]:
     """Registers `function(onnx, operands..., *, attributes...)`, for an ONNX op that the target lacks or avoids, or
     can't run exactly on the element type.
 
     It gets the op's newest form, with trailing absent operands and unset attributes left out, and builds the newest
-    forms of other ops. It returns a value or a list of them, or raises `Refusal`.
+    forms of other ops. It returns a value or a list of them, or raises `Refusal`. Without `avoids`, it only moves the
+    op to another element type.
     """
 
     def register(function: F) -> F:
         DECOMPOSITIONS[name] = function
+        if avoids:
+            AVOIDABLE.add(name)
         return function
 
     return register

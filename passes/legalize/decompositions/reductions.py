@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from p2o.dialects.core.dtypes import INT64
+from p2o.dialects.core.dtypes import FLOAT64, INT64
 from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Value
 from p2o.passes.builder.control_flow import Trip
@@ -22,7 +22,7 @@ def _axes(x: Value, axes: Value | None, noop_with_empty_axes: int) -> list[int]:
     return sorted(map(x.axis, given)) if given or noop_with_empty_axes else list(range(x.rank))
 
 
-@decomposes("ReduceSum")
+@decomposes("ReduceSum", avoids=False)
 def reduce_sum(onnx: Builder, x: Value, axes: Value | None = None, **attrs: Any) -> Value:
     """ONNX Runtime adds int64 up in float64, which holds the sum of each half."""
     if x.dtype is not INT64 or is_small(x):
@@ -110,3 +110,22 @@ def gemm(
     y = (onnx.move_axis(a, -1, -2) if transA and a.rank > 1 else a) @ onnx.transpose(b, [transB, 1 - transB])
     y = y if alpha == 1 else y * alpha
     return y if c is None or beta == 0 else y + (c if beta == 1 else c * beta)
+
+
+def _ordering_floats(onnx: Builder, x: Value, axis: int) -> Value:
+    """Floats that are largest exactly where the int64 `x` is, for runtimes that search only floats."""
+    if x.dtype is not INT64:
+        raise Refusal("searches")
+    high, low = (onnx.cast(half, FLOAT64) for half in halves(x))
+    return onnx.Where(high < onnx.ReduceMax(high, [axis]), -2.0 * HALF_WORD, low)
+
+
+@decomposes("ArgMax", avoids=False)
+def arg_max(onnx: Builder, x: Value, **attrs: Any) -> Value:
+    return onnx.ArgMax(_ordering_floats(onnx, x, attrs["axis"]), **attrs)
+
+
+@decomposes("ArgMin", avoids=False)
+def arg_min(onnx: Builder, x: Value, **attrs: Any) -> Value:
+    """`-1 - x` reverses the order, and never overflows."""
+    return onnx.ArgMax(_ordering_floats(onnx, -1 - x if x.dtype is INT64 else x, attrs["axis"]), **attrs)

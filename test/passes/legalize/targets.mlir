@@ -73,3 +73,16 @@ module attributes {p2o.target = "rknn"} {
     func.return %y : tensor<1xf32>
   }
 }
+
+// -----
+
+// This release searches floats only, and float64 holds each half of an int64.
+// CHECK-LABEL: @search_integers
+// CHECK: %[[KEYS:.*]] = "onnx.Where"{{.*}} -> tensor<4xf64>
+// CHECK: "onnx.ArgMax"(%[[KEYS]])
+module attributes {p2o.target = "onnxruntime@1.15"} {
+  func.func @search_integers(%x: tensor<4xi64>) -> tensor<1xi64> {
+    %y = "onnx.ArgMax"(%x) : (tensor<4xi64>) -> tensor<1xi64>
+    func.return %y : tensor<1xi64>
+  }
+}

@@ -10,9 +10,10 @@ from p2o.dialects.context import make_context
 from p2o.dialects.core.dtypes import BFLOAT16
 from p2o.dialects.onnx.schema import MAX_OPSET, MIN_OPSET, schema_at
 from p2o.passes.legalize.driver import OpsetTooLow
-from p2o.passes.legalize.registry import DECOMPOSITIONS, load_rules
+from p2o.passes.legalize.registry import AVOIDABLE, load_rules
 from p2o.passes.legalize.upgrade import UpgradeOnnx
 from p2o.passes.optimize.driver import OptimizeOnnx
+from p2o.passes.targets import SetTarget
 from p2o.support.diagnostics import P2OError
 from support import assert_same, normal, op_types, run_onnx
 from support.onnx_cases import Case, legalized
@@ -206,6 +207,17 @@ def test_bfloat16(case, opset):
     assert_same(got, [BFLOAT16.cast(y) if y.dtype.kind == "f" else y for y in case.expected()], (0, 0))
 
 
+@pytest.mark.parametrize("op", ["ArgMax", "ArgMin"])
+@pytest.mark.parametrize("axis", [0, -1])
+def test_searching_int64_on_a_runtime_that_searches_only_floats(op, axis):
+    extremes = [[2**63 - 1, -(2**63), 2**63 - 2], [2**53, 2**53 + 1, 2**53 + 1], [-(2**53), -(2**53) - 1, -5]]
+    module = (case := Case(op, A([*LARGE, *extremes]), axis=axis, keepdims=0)).module()
+    SetTarget("onnxruntime@1.15").apply(make_context(), module)
+    data = legalized(module, 17)
+    assert "Cast" in op_types(data)
+    assert_same(run_onnx(data, case.feed), case.expected())
+
+
 @pytest.mark.parametrize(("op", "function"), [("Erf", math.erf), ("Expm1", math.expm1), ("Log1p", math.log1p)])
 def test_all_the_digits_of_float64(op, function):
     case = Case(op, x := A([*np.linspace(-0.999, 7, 999), 1e-17, -1e-200, 700, np.inf, np.nan]))
@@ -230,11 +242,11 @@ def test_no_decompositions_undo_each_other(opset):
     load_rules()
     for case in CASES:
         try:
-            data = legalized(case.module(dynamic=True), opset, *DECOMPOSITIONS)
+            data = legalized(case.module(dynamic=True), opset, *AVOIDABLE)
         except P2OError as error:
             assert all(" needs " in diagnostic.message for diagnostic in error.diagnostics)
         else:
-            assert not set(op_types(data)) & (DECOMPOSITIONS.keys() - {"Identity"})
+            assert not set(op_types(data)) & (AVOIDABLE - {"Identity"})
 
 
 def test_opset_10_infers_no_false_size_for_a_slice():
