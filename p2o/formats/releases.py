@@ -24,6 +24,8 @@ class Difference(NamedTuple):
 _RESIZES = tuple(f"{method}_interp" for method in ("nearest", "linear", "bilinear", "bicubic", "trilinear"))
 
 DIFFERENCES = (
+    Difference(("sigmoid_cross_entropy_with_logits",), LEGACY, {"weighs_linear_part": False}),
+    Difference(("heaviside",), PADDLE_3_0, {"higher_rank_first": True}),
     Difference(("round",), PADDLE_3_0, {"ties": "away"}),
     Difference(("equal", "not_equal", "equal_all"), PADDLE_3_0, {"tolerance": 1e-8}),
     Difference(("hardshrink",), PADDLE_3_0, {"keeps_threshold": False}),
@@ -31,6 +33,7 @@ DIFFERENCES = (
     Difference(("angle",), PADDLE_3_0, {"keeps_nan": False}),
     Difference(("digamma",), PADDLE_3_0, {"signed_pole": False}),
     Difference(("grid_sample",), PADDLE_3_1, {"ties": "away"}),
+    Difference(("unique",), PADDLE_3_1, {"orders_nan": False}),
     Difference(_RESIZES, PADDLE_3_2, {"scale_dtype": FLOAT32}),
     Difference(("linear_interp", "trilinear_interp"), PADDLE_3_2, {"lone_pixel_is_first": True}),
 )

@@ -14,6 +14,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "test"))
@@ -27,7 +28,7 @@ from p2o.support.diagnostics import P2OError
 from support import assert_same, run_onnx, to_onnx
 
 VERDICTS = ("no reference", "match", "refused", "stopped", "wrong")
-"""From best to worst. `stopped` is an error at run time."""
+"""From best to worst. `stopped` is an error at run time, or NaN out for NaN in."""
 
 
 def has_reference(row, sample, want):
@@ -57,6 +58,13 @@ def compare(row, sample, dtype, got, want):
         assert_same(got, want, row.tolerances.get(dtype))
 
 
+def is_nan_for_nan(feed, got, want):
+    """Whether an input has NaN, and the outputs differ only where ours are NaN."""
+    if not any(np.isnan(array).any() for array in feed.values()) or [a.shape for a in got] != [a.shape for a in want]:
+        return False
+    return all((np.isnan(ours) | np.isclose(ours, theirs)).all() for ours, theirs in zip(got, want))
+
+
 def judge(row, name, recording):
     dtype, number, shapes = name.split()
     sample, [(feed, want)] = row.samples(dtype)[int(number)], recording.samples()
@@ -72,7 +80,7 @@ def judge(row, name, recording):
     try:
         compare(row, sample, dtype, got, want)
     except (AssertionError, ValueError) as error:
-        return "wrong", error
+        return "stopped" if is_nan_for_nan(feed, got, want) else "wrong", error
     return "match", None
 
 

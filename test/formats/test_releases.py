@@ -39,6 +39,7 @@ CHANGES = {
     "trace": (1, lambda x: paddle.trace(x, 1, 1, 0), floats([1, 2], [3, 4]), [2]),
     "angle": (1, paddle.angle, floats(np.nan, 1), [0, 0]),
     "digamma": (1, lambda x: paddle.digamma(x).isnan(), floats(0, 1), [True, False]),
+    "heaviside": (1, lambda x: paddle.heaviside(x, paddle.full([1, 3], 5.0)), floats(-1, 0, 2), [1, 1, 1]),
     "grid_sample": (2, nearest, floats(-1, -0.5, 0.5, 1.5), [0, 2, 4, 0, 1, 2, 4, 4, 1, 2, 4, 4]),
     "lone pixel": (3, lambda x: F.interpolate(x, [1], mode="linear", data_format="NCW"), floats([[1, 2, 4]]), [1]),
     "resize": (3, resized, floats(*range(10)), [0, 1, 2, 4, 5, 7, 8]),
@@ -61,6 +62,14 @@ def test_an_op_means_what_its_release_computed(last, function, x, old, dynamic, 
     for version in range(1, NEWEST + 1):
         (got,) = run_onnx(as_version(tmp_path, version), feed)
         np.testing.assert_array_equal(got.ravel(), old if version <= last else new.ravel(), f"in version {version}")
+
+
+def test_unique_stops_at_nan_where_its_release_had_no_order_for_it(tmp_path):
+    feed = trace(Sample(paddle.unique, floats(2, np.nan, 1, 2)), True, tmp_path)
+    [name], data = feed, as_version(tmp_path, 2)
+    assert_same(run_onnx(data, {name: floats(2, 3, 1, 2)}), [floats(1, 2, 3)])
+    with pytest.raises(Exception, match="got NaN"):
+        run_onnx(data, feed)
 
 
 def test_rms_norm_was_the_fused_op(tmp_path):

@@ -142,8 +142,8 @@ def lerp(onnx: Builder, x: Value, y: Value, weight: Value) -> Value:
 
 
 @lowers("heaviside")
-def heaviside(onnx: Builder, x: Value, y: Value) -> Value:
-    x, y = promoted(onnx, x, y)
+def heaviside(onnx: Builder, x: Value, y: Value, *, higher_rank_first: bool = False) -> Value:
+    x, y = promoted(onnx, y, x) if higher_rank_first and x.rank < y.rank else promoted(onnx, x, y)
     return onnx.Where(onnx.Equal(x, 0), y, onnx.cast(x > 0, x.dtype))
 
 

@@ -19,12 +19,15 @@ _LONGEST_SCANNED = 32
 
 
 @lowers("unique", ignores=["return_index", "return_inverse", "return_counts"])
-def unique(onnx: Builder, x: Value, *, axis: tuple[int, ...], dtype: DType, is_sorted: bool) -> tuple[Value, ...]:
-    if axis and x.rank > 1:
-        if may_hold_nan(x):
-            onnx.guard(~onnx.IsNaN(x), "got NaN, which has no place in the order of slices")
+def unique(
+    onnx: Builder, x: Value, *, axis: tuple[int, ...], dtype: DType, is_sorted: bool, orders_nan: bool = True
+) -> tuple[Value, ...]:
+    takes_slices = bool(axis) and x.rank > 1
+    if may_hold_nan(x) and (takes_slices or not orders_nan):
+        onnx.guard(~onnx.IsNaN(x), "got NaN, which has no place in its order")
+    if takes_slices:
         values, *indices = onnx.emit("Unique", x, axis=axis[0], sorted=is_sorted, outputs=4)
-    elif may_hold_nan(x):
+    elif may_hold_nan(x) and orders_nan:
         values, *indices = _unique_with_nans(onnx, flat(onnx, x), is_sorted)
     else:
         values, *indices = onnx.emit("Unique", x if x.rank else flat(onnx, x), sorted=is_sorted, outputs=4)

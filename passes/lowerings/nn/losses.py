@@ -72,9 +72,21 @@ def bce_loss(onnx: Builder, x: Value, label: Value) -> Value:
 
 @lowers("sigmoid_cross_entropy_with_logits")
 def sigmoid_cross_entropy(
-    onnx: Builder, x: Value, label: Value, pos_weight: Value | None, *, normalize: bool, ignore_index: int
+    onnx: Builder,
+    x: Value,
+    label: Value,
+    pos_weight: Value | None,
+    *,
+    normalize: bool,
+    ignore_index: int,
+    weighs_linear_part: bool = True,
 ) -> Value:
-    surprise = onnx.Softplus(-x) if pos_weight is None else onnx.Softplus(-x) * pos_weight
+    if pos_weight is None:
+        surprise = onnx.Softplus(-x)
+    elif weighs_linear_part:
+        surprise = onnx.Softplus(-x) * pos_weight
+    else:
+        surprise = onnx.Relu(-x) + onnx.Softplus(-onnx.Abs(x)) * pos_weight
     is_ignored = onnx.Equal(label, ignore_index)
     loss = onnx.Where(is_ignored, 0, (1 - label) * x + surprise)
     return loss / onnx.Max(reduce(onnx, "Sum", onnx.cast(~is_ignored, x.dtype)), 1) if normalize else loss

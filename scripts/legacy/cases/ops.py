@@ -222,3 +222,10 @@ def linear_quantisation(g):
     weight.desc.set_dtype(x.dtype)
     scales.desc.set_shape([3])
     yield g.op("dequantize_linear", "Y", X=weight, Scale=scales, ZeroPoint=zero, quant_axis=1)
+
+
+@case(2)
+def meanings_that_changed(g):
+    x, label, weight = g.input(6, low=-3, high=3), g.input(6, low=0, high=1), g.input(6, low=2, high=3)
+    yield g.op("sigmoid_cross_entropy_with_logits", X=x, Label=label, pos_weight=weight)
+    yield g.op("elementwise_heaviside", X=x, Y=g.input(2, 6, low=-1, high=1))
