@@ -10,7 +10,7 @@ PIP := $(BIN)/python -m pip install --disable-pip-version-check
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo check sizes check-lit check-unit lint links types layers format generate matrix zoo fuzz
-.PHONY: planted-faults legacy runtimes paddlex node-tests bench
+.PHONY: planted-faults legacy runtimes paddlex node-tests language bench
 
 $(RUNS): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -116,9 +116,33 @@ build/peers/.ready: benchmarks/peers.txt
 	build/peers/bin/python -m pip install --quiet -r $<
 	touch $@
 
-bench: $(READY) build/peers/.ready
-	@test -n "$(MODELS)" || { echo "give MODELS=FOLDER; see docs/performance.md" >&2; exit 2; }
-	$(PIP) matplotlib
-	$(BIN)/python benchmarks/models.py "$(MODELS)" --peers build/peers --plot docs/benchmark.png
-	$(BIN)/python benchmarks/sizes.py --peers build/peers
-	$(BIN)/python benchmarks/subnormals.py
+# PaddleNLP needs Python 3.11.
+build/language/.ready: scripts/language/requirements.txt scripts/language/export.py
+	$(PYTHON) -m venv build/paddlenlp
+	build/paddlenlp/bin/python -m pip install -r $<
+	build/paddlenlp/bin/python scripts/language/export.py build/language
+	touch $@
+
+$(VENV)/.bench: benchmarks/requirements.txt $(READY)
+	$(PIP) -c constraints.txt -r $<
+	touch $@
+
+language: $(VENV)/.bench build/language/.ready
+	$(BIN)/p2o build/language/generator -o build/language/chat.onnx --opset 23 --quantize-weights int8
+	$(BIN)/python scripts/language/generate.py build/language/chat.onnx build/language/generator/tokenizer.json \
+		"What is the capital of France?" --expect Paris
+
+WRITE := --write docs/performance.md
+PICTURES = --page $(firstword $(wildcard $(SAMPLES)/det/test/*.png)) --line $(firstword $(wildcard $(SAMPLES)/rec/test/*.png))
+OCR = $(wildcard $(TRAINED)/*_det $(TRAINED)/*_rec $(TRAINED)/*.onnx)
+
+bench: $(VENV)/.bench build/peers/.ready build/language/.ready
+	@test -d "$(MODELS)" -a -d "$(TRAINED)" -a -d "$(SAMPLES)" || \
+		{ echo "give the folders MODELS, TRAINED and SAMPLES; see docs/performance.md" >&2; exit 2; }
+	$(BIN)/python benchmarks/models.py $(MODELS) --trained $(TRAINED) $(PICTURES) --peers build/peers --plot docs/benchmark.png $(WRITE)
+	$(BIN)/python benchmarks/int8.py $(OCR) --samples $(SAMPLES) $(WRITE)
+	$(BIN)/python benchmarks/pictures.py $(TRAINED) $(PICTURES) $(WRITE)
+	$(BIN)/python benchmarks/subnormals.py $(wildcard $(TRAINED)/*det*) --input $(firstword $(wildcard $(SAMPLES)/det/test/*.npy)) $(WRITE)
+	$(BIN)/python benchmarks/language.py build/language $(WRITE)
+	$(BIN)/python benchmarks/onnx_files.py $(wildcard $(TRAINED)/*.onnx) --peers build/peers $(WRITE)
+	$(BIN)/python benchmarks/sizes.py --peers build/peers $(WRITE)
