@@ -17,7 +17,7 @@ _ELEMENTWISE = frozenset(
     square subtract tanh where""".split()  # noqa: SIM905
 )
 _REDUCTIONS = frozenset(["all", "any", "max", "mean", "min", "prod", "sum"])
-_OF_ANY_SHAPE = _ELEMENTWISE | _REDUCTIONS | {"flatten", "numel", "shape", "shape64", "transpose", "unsqueeze"}
+_OF_ANY_SHAPE = _ELEMENTWISE | _REDUCTIONS | {"flatten", "numel", "shape", "shape64", "slice", "transpose", "unsqueeze"}
 _FIRST_NUMBER = {
     **dict.fromkeys(["arange", "full_with_tensor", "if", "assert", "flatten", "numel", "reshape", "linspace"], 0),
     **dict.fromkeys(["array_read", "clip", "expand", "full_like", "scale", "set_value", "slice", "strided_slice"], 1),

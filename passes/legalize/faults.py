@@ -110,11 +110,15 @@ class FaultFinder:
         kind = f"{node.name} ({', '.join(sorted(fault))})" if fault else node.name
         if "nms" in origin(node.op).op_name:
             advice = "cut before it with --strip-nms"
-        elif not self._has_fixed_inputs and any(trait == "dynamic" or trait.endswith("=computed") for trait in fault):
+        elif not self._has_fixed_inputs and (node.name in ("Shape", "Size") or any(map(_is_about_sizes, fault))):
             advice = "fix the inputs' sizes with --input-shape"
         else:
             advice = "cut before it with --outputs, or choose another --target"
         return f"needs {kind}, which {self.target.name} lacks or gets wrong; {advice}"
+
+
+def _is_about_sizes(trait: str) -> bool:
+    return trait == "dynamic" or trait.endswith("=computed")
 
 
 def _workarounds(node: Node, fault: Fault) -> list[str]:

@@ -22,7 +22,11 @@ from p2o.passes.targets import Target
 
 def takes_single_samples(target: Target) -> bool:
     """Whether its tensors have no batch axis, as ncnn's."""
-    return target.faults is not None and {"unbatched"} in target.faults.of("*")
+    return _fails_on(target, "unbatched")
+
+
+def _fails_on(target: Target, trait: str) -> bool:
+    return target.faults is not None and {trait} in target.faults.of("*")
 
 
 def complaints_about_ports(target: Target, function: FuncOp) -> Iterator[str]:
@@ -36,7 +40,13 @@ def complaints_about_ports(target: Target, function: FuncOp) -> Iterator[str]:
         elif takes_single_samples(target) and (info.dtype is not FLOAT32 or (info.dims or ())[:-1][:1] != (1,)):
             advice = "make the batch 1 with --input-shape, or choose another --target"
             yield f"{target.name} takes one float32 sample at a time, and '{port.name}' is {argument.type}; {advice}"
+        elif not argument.first_use and _fails_on(target, "unused_input"):
+            yield f"no output depends on the input '{port.name}', which {target.name} can't load; export without it"
     results = [type_info(value.type) for value in functions.returned(function)]
+    for info, port in zip(results, functions.outputs(function)):
+        if info and 0 in (info.dims or ()) and _fails_on(target, "empty_output"):
+            advice = "leave it out with --outputs"
+            yield f"the output '{port.name}' is always empty, which {target.name} can't return; {advice}"
     can_stop = target.checks_indices or any(info and info.dtype.is_float for info in results)
     if not can_stop and not allows_inexact(function) and (guard := next(filter(is_guard, function.walk()), None)):
         reason = to_python(guard.attributes[NODE_NAME]).removeprefix(GUARD_PREFIX)

@@ -323,7 +323,7 @@ def _loop(node: Node) -> Iterator[str]:
     yield from _flags(
         nested=_nests(node),
         returned=any(use.operation.name in _TERMINATORS for result in node.op.results for use in result.uses),
-        shares_start=any(start is not None and not start.made_by("Identity") for start in node.inputs[2:]),
+        shares_start=carried,
         carries_nothing=not carried,
         uses_counter=body.args[0].first_use,
         scans=len(node.outputs) > len(carried),

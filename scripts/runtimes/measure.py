@@ -52,6 +52,9 @@ def all_probes(families: Iterable[object] = probes.FAMILIES) -> Iterator[Built]:
     seen: dict[str, set[str]] = defaultdict(set)
     anchored = set()
     for probe in itertools.chain.from_iterable(family() for family in families):
+        if probe.only:
+            yield probe.built(probe.only)
+            continue
         yield (static := probe.built("static"))
         if probe.can_be("anchored") and _is_for_ncnn(static) and (probe.op, static.traits) not in anchored:
             anchored.add((probe.op, static.traits))  # pnnx is slow to start, so it gets one probe of each kind.

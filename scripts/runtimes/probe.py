@@ -69,6 +69,7 @@ class Probe:
     varies  whether to try it in other types and with other sizes too
     build   a function of the builder and the operands that makes the op, and what follows it
     again   the inputs of a second run
+    only    the one form in which to try it
     unfounded  traits that the compiler must suspect, and that these inputs don't have
     also    traits that only the ops around it show
     """
@@ -80,13 +81,14 @@ class Probe:
         varies: bool = True,
         build: Callable[..., Sequence[Value]] | None = None,
         again: Sequence[np.ndarray] = (),
+        only: Form | None = None,
         unfounded: Sequence[str] = (),
         also: Sequence[str] = (),
         **attrs: Any,
     ) -> None:
         self.op, self.attrs, self.varies, self.custom, self.again = op, attrs, varies, build, again
         self.operands = [np.asarray(x) if isinstance(x, np.generic) else x for x in operands]
-        self.unfounded, self.also = set(unfounded), set(also)
+        self.only, self.unfounded, self.also = only, set(unfounded), set(also)
         indices = operands[1] if op in INDEXING else operands[0] if op == "OneHot" else None
         if isinstance(indices, np.ndarray) and indices.min() >= 0:
             self.unfounded.add("negative_indices")

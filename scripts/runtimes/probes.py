@@ -68,7 +68,13 @@ def along_axes() -> Iterator[tuple[np.ndarray, int]]:
 def general() -> dict[str, Probe]:
     """By trait. What fails here is taken to fail for every op."""
     whole = (X * 9).round()
+
+    def beside_nothing(onnx, x):
+        return [onnx.Relu(x), onnx.constant(np.zeros((2, 0), "float32"))]
+
     return {
+        "empty_output": Probe("Relu", X, build=beside_nothing),
+        "unused_input": Probe("Relu", X, Y, build=lambda onnx, spare, x: [onnx.Relu(x)]),
         "unbatched": Probe("Add", BATCH, BATCH * 2),
         "float64": Probe("Add", X.astype("float64") / 3, 1),
         "int64": Probe("Add", whole.astype("int64"), 1),
@@ -226,6 +232,10 @@ def products() -> Iterator[Probe]:
     ]:
         yield from (Probe("MatMul", normal(*a), second) for second in (weight(*b), normal(*b, seed=1)))
     yield from (Probe("MatMul", weight(*a), X) for a in [(3, 5), (4, 3, 5)])
+    for name in ("int32", "int64"):  # Float32 doesn't hold these sums.
+        yield Probe(
+            "MatMul", integers(0, 2, 3, 30).astype(name), fixed(2 ** np.arange(30, dtype=name)[:, None]), varies=False
+        )
     for x in (normal(1, 6), MATRIX):
         yield from (Probe("Gemm", x, weight(6, 5), bias) for bias in (weight(5), None, normal(len(x), 5), weight(1, 5)))
         yield from (Probe("Gemm", x, weight(5, 6), weight(5), transB=1), Probe("Gemm", x, normal(6, 5), weight(5)))
@@ -258,6 +268,8 @@ def _windows() -> Iterator[Probe]:
             attrs = {"strides": [2] * count, "dilations": [1, 2, 1][:count], "pads": [1] * 2 * count}
             yield Probe(op, x, as_operand(normal(4, 2, *[2] * count)), kernel_shape=[2] * count, group=2, **attrs)
         yield Probe(op, BATCH, normal(4, 4, 3, 2), kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 0, 2])
+        attrs = {"kernel_shape": [3, 2], "strides": [2, 2], "dilations": [2, 2], "pads": [1, 0, 0, 2], "group": 2}
+        yield Probe(op, BATCH, normal(4, 2, 3, 2), **attrs)
         for rank in (3, 5):
             yield Probe(op, normal(*SHAPES[rank]), weight(4, 4, *[2] * (rank - 2)), kernel_shape=[2] * (rank - 2))
     for op, more in [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})]:
@@ -299,6 +311,7 @@ def normalizations() -> Iterator[Probe]:
         yield Probe("LayerNormalization", RANKS[3], *operands)
     yield Probe("LayerNormalization", RANKS[3], weight(6), weight(6), epsilon=0.5)
     yield from (Probe("LRN", X, size=3), Probe("LRN", X, size=3, alpha=0.3, beta=0.6, bias=2.0))
+    yield Probe("LRN", normal(2, 6, 3, 4), size=5, alpha=0.5, bias=1.5)
 
 
 def resampling() -> Iterator[Probe]:
@@ -319,6 +332,7 @@ def resampling() -> Iterator[Probe]:
         yield Probe("Resize", IMAGE, None, [1.0, 2, 2, 1], **attrs)
         yield Probe("Resize", IMAGE, None, A([1, 1, 2, 1.5], "float32"), **attrs)
     yield Probe("Resize", IMAGE, None, [1.0, 1, 2, 2], mode="linear")
+    yield Probe("Resize", normal(2, 3, 5), None, None, A([2, 3, 1]), **modes[3])
     for attrs, x in itertools.product(modes[3:6], (normal(2, 3, 5), normal(2, 3, 4, 5, 6))):
         yield Probe("Resize", x, None, None, [2, 3, *[7] * (x.ndim - 2)], varies=False, **attrs)
     for mode, padding, corners in itertools.product(("linear", "nearest"), ("zeros", "border", "reflection"), (0, 1)):
@@ -404,6 +418,7 @@ def movement() -> Iterator[Probe]:
     )
     yield from (Probe("Trilu", normal(1, 4, 6), k, upper=upper) for k in (None, -1, A(1)) for upper in (0, 1))
     yield from (Probe("Shape", X), Probe("Shape", X, start=1, end=3), Probe("Size", X))
+    yield from (Probe("Shape", VECTOR), Probe("Size", VECTOR), Probe("Squeeze", normal(2, 1, 3)))
     for name in ("float32", "int64", "int32", "bool"):
         yield Probe("ConstantOfShape", A([2, 3]), value=Dense(BY_NAME[name], (1,), A([3], name)), varies=False)
 
@@ -477,12 +492,28 @@ def in_context() -> Iterator[Probe]:
     def sum_of_positives(onnx, x):
         return [onnx.ReduceSum(onnx.Gather(x, onnx.squeeze(onnx.NonZero(x > 0), 0)), keepdims=0)]
 
+    def sum_of_compressed(onnx, x):
+        return [onnx.ReduceSum(onnx.Compress(x, x > 0, axis=0), keepdims=0)]
+
+    def places_beside_others(onnx, mask, others):
+        places = onnx.Expand(onnx.squeeze(onnx.NonZero(mask > 0), 0), [2]).assume([2])
+        return [onnx.stack([places, others], 1)]
+
+    def divided_by_length(onnx, x):
+        return [x / onnx.cast(onnx.Reshape(onnx.Shape(x), []), FLOAT32)]
+
     def reversed_new_axis(onnx, x):
         return [onnx.slice(onnx.unsqueeze(x, 0), 0, -1, -END, -1)]
 
     yield from (on_selected_rows(op, normal(3, 1)) for op in ("Add", "Mul", "Sub"))
     yield on_selected_rows("Expand", [2, 3, 6])
-    yield Probe("ReduceSum", -abs(VECTOR), build=sum_of_positives, varies=False, also=["selected"])
+    yield Probe("Expand", floats(1, -1, 1)[0], A([5, 6]), build=places_beside_others, varies=False, also=["selected"])
+    yield Probe("Shape", VECTOR, build=divided_by_length, only="dynamic")
+    for op, weights in [("Conv", [weight(4, 4, 3, 3)]), ("MaxPool", []), ("AveragePool", [])]:
+        attrs = {"kernel_shape": [3, 3], "strides": [2, 2], "auto_pad": "SAME_UPPER"}
+        yield Probe(op, IMAGE, *weights, again=[normal(2, 4, 14, 11)], only="dynamic", **attrs)
+    for build in (sum_of_positives, sum_of_compressed):  # The first run selects nothing.
+        yield Probe("ReduceSum", -abs(VECTOR), build=build, again=[VECTOR], varies=False, also=["selected"])
     yield Probe("Slice", MATRIX, build=reversed_new_axis, varies=False)
 
 
@@ -493,6 +524,11 @@ def quantization() -> Iterator[Probe]:
     def convolution(onnx, x, *quantized):
         return [onnx.Conv(x, onnx.DequantizeLinear(*quantized, axis=0), kernel_shape=[3, 3], strides=[1, 1])]
 
+    def there_and_back(onnx, x):
+        grid = [0.02, 0.01], onnx.constant(np.zeros(2, "int8"))
+        return [onnx.DequantizeLinear(onnx.QuantizeLinear(x, *grid, axis=0), *grid, axis=0)]
+
+    yield Probe("QuantizeLinear", normal(2, 3, 4), build=there_and_back, only="dynamic")
     for name, zero in [("int8", 0), ("uint8", 128), ("int32", 0)]:
         kernel, zeros = fixed((integers(-127, 127, 2, 4, 3, 3) + zero).astype(name)), fixed(np.full(2, zero, name))
         yield Probe("DequantizeLinear", X, kernel, [0.02, 0.01], zeros, varies=False, build=convolution)
@@ -579,7 +615,8 @@ def only_scanning(onnx, n, x):
 
 def start_read_again(onnx, n, x):
     start = onnx.Tanh(x)
-    return [onnx.loop(lambda i, y: Trip([onnx.Sin(y)]), [start], trips=n)[0] + start]
+    sines, cosines = onnx.loop(lambda i, a, b: Trip([onnx.Sin(a), onnx.Cos(b)]), [start, start], trips=n)
+    return [sines + start, cosines * 2]
 
 
 def control_flow() -> Iterator[Probe]:

@@ -19,6 +19,7 @@ from p2o.passes.legalize.traits import AXES_OPERAND, BROADCASTING, INDEXING, WIT
 from p2o.passes.rewriting.rewriter import Replacement
 
 _MOST_SLICES = 512
+_FAR_END = 2**31 - 1
 _LONGEST_SORT = 2048
 """Sorting by counting compares every pair of items."""
 
@@ -193,10 +194,19 @@ def next_threshold(onnx: Builder, node: Node) -> Replacement:
     return with_operand(onnx, node, 3, np.nextafter(node[3].const, np.float32(1)))
 
 
+def _own_copy(onnx: Builder, x: Value) -> Value:
+    """OpenCV merges ops that are alike, so each copy is a slice whose end no other has."""
+    if x.containers or x.dims is None:
+        return onnx.Identity(x)
+    rows = x if x.rank else onnx.Unsqueeze(x, [0])
+    copy = onnx.Slice(rows, [0], [_FAR_END - len(onnx.values)], [0]).assume(rows.shape)
+    return copy if x.rank else onnx.Squeeze(copy, [0])
+
+
 @without("shares_start", on=["Loop"])
 def starts_copied(onnx: Builder, node: Node) -> Replacement:
     """OpenCV keeps a loop's state in the buffers of its first values, whoever else reads them."""
-    starts = [onnx.Identity(start) for start in node.inputs[2:]]
+    starts = [_own_copy(onnx, start) for start in node.inputs[2:] if start is not None]
     return onnx.emit("Loop", *node.inputs[:2], *starts, like=node.outputs, regions=[node.op.regions[0].clone()])
 
 
