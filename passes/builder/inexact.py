@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation
@@ -16,7 +14,6 @@ ALLOW_INEXACT = "p2o.allow_inexact"
 """The module attribute that turns refusals of inexact results into warnings, and leaves out guards."""
 
 
-@dataclass(frozen=True)
 class AllowInexact(ModulePass):
     """Lets the passes after it convert what may differ from Paddle, with a warning and without guards."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-from dataclasses import dataclass
 from typing import Any
 
 from xdsl.context import Context
@@ -37,7 +36,6 @@ _MISFIT = (
 _COMPLEX_PORT = "is complex, which ONNX runtimes can't take or return; use its real and imaginary parts"
 
 
-@dataclass(frozen=True)
 class ConvertPaddleToOnnx(ModulePass):
     """Lowers every paddle op to onnx ops, or lists all that it can't."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -22,7 +21,6 @@ _BROADCASTING = {"Add", "And", "Div", "Equal", "Greater", "GreaterOrEqual", "Les
 _BROADCASTING |= {"MatMul", "Mod", "Mul", "Or", "Pow", "Sub", "Sum", "Where", "Xor"}
 
 
-@dataclass(frozen=True)
 class NameAxes(ModulePass):
     """Names each dynamic axis of the inputs and outputs. Axes that are provably equal share a name.
 

@@ -64,7 +64,6 @@ class CutOutputs(ModulePass):
         return value
 
 
-@dataclass(frozen=True)
 class StripNms(ModulePass):
     """Returns the boxes and scores that a detector passes to its NMS, in place of what follows from that."""
 

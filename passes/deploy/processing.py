@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -26,7 +24,6 @@ _RANK_READ_BY = {"CTCLabelDecode": 3, "Topk": 2, "ClsPostProcess": 2}
 """The decoders that start by choosing the best classes, and the rank of the output that each reads."""
 
 
-@dataclass(frozen=True)
 class Preprocess(ModulePass):
     """Makes the picture input take uint8 pixels as [n, h, w, channels], and normalises them as inference.yml says."""
 
@@ -40,7 +37,6 @@ class Preprocess(ModulePass):
             _take_pixels(function, processing)
 
 
-@dataclass(frozen=True)
 class Postprocess(ModulePass):
     """Makes a text recogniser or a classifier return the `indices` and `scores` of its best classes."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -185,7 +184,6 @@ class _Upgrader(Rewriter):
         raise P2OError(describe(node.op, str(refusal)))
 
 
-@dataclass(frozen=True)
 class UpgradeOnnx(ModulePass):
     """Replaces the older forms of onnx ops, such as onnx.SqueezeV11, with the newest."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -25,7 +24,6 @@ _LARGEST_MERGED_CONSTANT = 16
 """Larger ones are left to the merging of duplicate weights."""
 
 
-@dataclass(frozen=True)
 class MergeCommonOps(ModulePass):
     """Merges onnx ops that compute the same thing (common subexpression elimination)."""
 
@@ -36,7 +34,6 @@ class MergeCommonOps(ModulePass):
             MergingRewriter(function).run()
 
 
-@dataclass(frozen=True)
 class RemoveDeadOps(ModulePass):
     """Removes the onnx ops that no output depends on."""
 

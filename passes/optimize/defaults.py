@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
@@ -13,7 +11,6 @@ from p2o.dialects.weights import to_tensor
 from p2o.passes.builder import Builder
 
 
-@dataclass(frozen=True)
 class FreezeDefaults(ModulePass):
     """Turns the inputs of an imported ONNX model that are also initializers into weights, so that they can fold."""
 

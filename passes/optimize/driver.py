@@ -61,7 +61,6 @@ def _apply_once(module: ModuleOp, rules: Rules) -> None:
         SafeRewriter(function, rules).run()
 
 
-@dataclass(frozen=True)
 class _RulePass(ModulePass):
     rule_sets: ClassVar[Sequence[RuleSet]]
 

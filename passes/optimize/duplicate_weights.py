@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -22,7 +21,6 @@ _LARGEST_COMPARED = 1 << 20
 """Weights of more bytes are compared by their digests, so that they need not be in memory."""
 
 
-@dataclass(frozen=True)
 class MergeDuplicateWeights(ModulePass):
     """Stores weights that have the same contents once."""
 

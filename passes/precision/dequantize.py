@@ -6,8 +6,6 @@ activations to 8 bits as well, which is off by half a percent.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -24,7 +22,6 @@ from p2o.passes.targets import target_of
 _DEQUANTIZE = "onnx.DequantizeLinear"
 
 
-@dataclass(frozen=True)
 class DequantizeOnLoad(ModulePass):
     """Writes Paddle's quantised weights of layers with float activations as Cast and Mul, where the target needs it."""
 

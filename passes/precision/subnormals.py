@@ -7,7 +7,6 @@ result then moves by less than 1e-20 * max|w| * sum|x|, where one rounding may m
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from xdsl.context import Context
@@ -37,7 +36,6 @@ _FACTORS: _Operands = {**_WEIGHTS, "onnx.BatchNormalization": (1,), "onnx.Mul": 
 _DIVISORS: _Operands = {"onnx.Div": (1,)}
 
 
-@dataclass(frozen=True)
 class FlushSubnormals(ModulePass):
     """Zeroes the weights of convolutions and matrix products that are too small to count, and slow CPUs down."""
 

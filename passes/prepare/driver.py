@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
@@ -16,7 +14,6 @@ from p2o.passes.prepare.mutation import ExplicitMutation
 from p2o.passes.rewriting.dead_code import erase
 
 
-@dataclass(frozen=True)
 class PreparePaddle(ModulePass):
     """Makes mutation explicit, then removes the paddle ops, results and loop state that no output depends on."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -31,7 +30,6 @@ _STATEFUL = (
 )
 
 
-@dataclass(frozen=True)
 class ExplicitMutation(ModulePass):
     """Turns in-place paddle ops into ops on values, and passes what they change through loops and branches."""
 

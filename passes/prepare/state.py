@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
@@ -19,7 +17,6 @@ from p2o.dialects.weights.evaluation import load
 from p2o.passes.analysis.aliases import Aliases, writes
 
 
-@dataclass(frozen=True)
 class StateIo(ModulePass):
     """Adds an input NAME and an output NAME_next for each buffer that the model writes."""
 

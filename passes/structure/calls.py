@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from xdsl.context import Context
@@ -19,7 +18,6 @@ from p2o.support.diagnostics import P2OError
 MOST_INLINED_OPS = 200_000
 
 
-@dataclass(frozen=True)
 class InlineCalls(ModulePass):
     """Replaces each func.call with its function's body, and removes the private functions that this leaves unused."""
 
@@ -40,7 +38,6 @@ class InlineCalls(ModulePass):
                 op.body.block.erase_op(defined[name])
 
 
-@dataclass(frozen=True)
 class RemoveDeadFunctions(ModulePass):
     """Removes the private functions that no public function or entry point needs."""
 

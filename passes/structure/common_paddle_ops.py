@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import ChainMap
-from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -23,7 +22,6 @@ _UNREPEATABLE = re.compile(
 """Ops that may be random, or that are there for their effect."""
 
 
-@dataclass(frozen=True)
 class MergeCommonPaddleOps(ModulePass):
     """Merges paddle ops that compute the same thing, in functions that change no tensor in place."""
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -25,7 +23,6 @@ _SINGLE_NUMBERS = {"Range": {0: 0, 1: 0, 2: 0}, "TopK": {1: 1}}
 """Operands that onnx-mlir takes as a scalar or as a vector of one, and the rank that ONNX requires."""
 
 
-@dataclass(frozen=True)
 class ExpandOnnxMlirOps(ModulePass):
     """Spells onnx-mlir's own ops, such as onnx.Dim, in ONNX's ops, and those of ai.onnx.ml as custom ops."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from xdsl.context import Context
@@ -12,7 +11,6 @@ from xdsl.passes import ModulePass
 from p2o.passes.catalog import builtin_passes
 
 
-@dataclass(frozen=True)
 class Alias(ModulePass):
     stands_for: ClassVar[tuple[str, ...]]
 

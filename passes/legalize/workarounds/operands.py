@@ -119,7 +119,7 @@ def expand_of_full_rank(onnx: Builder, node: Node) -> Replacement:
     return with_operand(onnx, node, 0, onnx.unsqueeze(node[0], *range(node.output.rank - node[0].rank)))
 
 
-@without("float32", on=["ReduceSum"])
+@without("float32", "axes=constant", "axis=last", on=["ReduceSum"])
 def sum_by_mean(onnx: Builder, node: Node) -> Replacement:
     if not node[0].static_shape or not node[0].size:
         return None
