@@ -37,6 +37,7 @@ _NOT_MODES = ("axis", "blocksize", "group", "hidden_size", "num_outputs", "offse
               "output_width", "size", "equation", "dtype", "start", "end", "sample_size")  # fmt: skip
 """Attributes that are sizes or places, where the others choose between kinds of behaviour."""
 _HIGHEST_RANK = 6
+_MOST_OPS_OF_A_SIZE = 64
 _TERMINATORS = ("func.return", "onnx.Return", "onnx.Yield")
 
 _Describer = Callable[[Node], Iterable[str]]
@@ -287,6 +288,27 @@ def _product(node: Node) -> Iterator[str]:
     a, b = (value.shape for value in node.operands)
     yield f"second_rank={min(len(b), 3)}"
     yield from _flags(broadcast=len(b) > 2 and a[:-2] != b[:-2])
+
+
+@_describes("Div", "MatMul")
+def _measured_operand(node: Node) -> Iterator[str]:
+    """MNN's converter works out what follows from a batch's size alone, for a batch of 1, and takes it for a weight."""
+    yield from _flags(from_batch=node[1].tensor is None and node[1].dtype.is_float and _is_from_one_size(node[1]))
+
+
+def _is_from_one_size(value: Value) -> bool:
+    """Whether it is computed only from constants, and the shapes of tensors that have one dynamic axis."""
+    pending = [value]
+    for _ in range(_MOST_OPS_OF_A_SIZE):
+        if not pending:
+            break
+        if (node := pending.pop().producer) is None or node.op.regions:
+            return False
+        if node.name not in ("Shape", "Size"):
+            pending += [operand for operand in node.operands if operand.tensor is None]
+        elif sum(not isinstance(size, int) for size in node[0].dims or ()) != 1:
+            return False
+    return not pending
 
 
 @_describes("Shape")

@@ -234,7 +234,10 @@ def products() -> Iterator[Probe]:
     yield from (Probe("MatMul", weight(*a), X) for a in [(3, 5), (4, 3, 5)])
     for name in ("int32", "int64"):  # Float32 doesn't hold these sums.
         yield Probe(
-            "MatMul", integers(0, 2, 3, 30).astype(name), fixed(2 ** np.arange(30, dtype=name)[:, None]), varies=False
+            "MatMul",
+            integers(0, 2, 1, 4, 30).astype(name),
+            fixed(2 ** np.arange(30, dtype=name)[:, None]),
+            varies=False,
         )
     for x in (normal(1, 6), MATRIX):
         yield from (Probe("Gemm", x, weight(6, 5), bias) for bias in (weight(5), None, normal(len(x), 5), weight(1, 5)))
@@ -269,7 +272,7 @@ def _windows() -> Iterator[Probe]:
             yield Probe(op, x, as_operand(normal(4, 2, *[2] * count)), kernel_shape=[2] * count, group=2, **attrs)
         yield Probe(op, BATCH, normal(4, 4, 3, 2), kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 0, 2])
         attrs = {"kernel_shape": [3, 2], "strides": [2, 2], "dilations": [2, 2], "pads": [1, 0, 0, 2], "group": 2}
-        yield Probe(op, BATCH, normal(4, 2, 3, 2), **attrs)
+        yield Probe(op, normal(2, 4, 4, 5), normal(4, 3 if op == "ConvTranspose" else 2, 3, 2), **attrs)
         for rank in (3, 5):
             yield Probe(op, normal(*SHAPES[rank]), weight(4, 4, *[2] * (rank - 2)), kernel_shape=[2] * (rank - 2))
     for op, more in [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})]:
@@ -311,7 +314,7 @@ def normalizations() -> Iterator[Probe]:
         yield Probe("LayerNormalization", RANKS[3], *operands)
     yield Probe("LayerNormalization", RANKS[3], weight(6), weight(6), epsilon=0.5)
     yield from (Probe("LRN", X, size=3), Probe("LRN", X, size=3, alpha=0.3, beta=0.6, bias=2.0))
-    yield Probe("LRN", normal(2, 6, 3, 4), size=5, alpha=0.5, bias=1.5)
+    yield from (Probe("LRN", normal(batch, 6, 3, 4), size=5, alpha=0.5, bias=1.5) for batch in (1, 2))
 
 
 def resampling() -> Iterator[Probe]:
@@ -502,13 +505,17 @@ def in_context() -> Iterator[Probe]:
     def divided_by_length(onnx, x):
         return [x / onnx.cast(onnx.Reshape(onnx.Shape(x), []), FLOAT32)]
 
+    def weighed_by_length(onnx, x):
+        return [x @ onnx.cast(onnx.Reshape(onnx.Shape(x), [1, 2]), FLOAT32)]
+
     def reversed_new_axis(onnx, x):
         return [onnx.slice(onnx.unsqueeze(x, 0), 0, -1, -END, -1)]
 
     yield from (on_selected_rows(op, normal(3, 1)) for op in ("Add", "Mul", "Sub"))
     yield on_selected_rows("Expand", [2, 3, 6])
     yield Probe("Expand", floats(1, -1, 1)[0], A([5, 6]), build=places_beside_others, varies=False, also=["selected"])
-    yield Probe("Shape", VECTOR, build=divided_by_length, only="dynamic")
+    yield Probe("Div", VECTOR, build=divided_by_length, only="dynamic")
+    yield Probe("MatMul", normal(6, 1), build=weighed_by_length, only="dynamic")
     for op, weights in [("Conv", [weight(4, 4, 3, 3)]), ("MaxPool", []), ("AveragePool", [])]:
         attrs = {"kernel_shape": [3, 3], "strides": [2, 2], "auto_pad": "SAME_UPPER"}
         yield Probe(op, IMAGE, *weights, again=[normal(2, 4, 14, 11)], only="dynamic", **attrs)
@@ -524,11 +531,13 @@ def quantization() -> Iterator[Probe]:
     def convolution(onnx, x, *quantized):
         return [onnx.Conv(x, onnx.DequantizeLinear(*quantized, axis=0), kernel_shape=[3, 3], strides=[1, 1])]
 
-    def there_and_back(onnx, x):
-        grid = [0.02, 0.01], onnx.constant(np.zeros(2, "int8"))
-        return [onnx.DequantizeLinear(onnx.QuantizeLinear(x, *grid, axis=0), *grid, axis=0)]
+    def there_and_back(onnx, x, scale, axis):
+        grid = scale, onnx.constant(np.zeros(np.shape(scale), "int8"))
+        return [onnx.DequantizeLinear(onnx.QuantizeLinear(x, *grid, axis=axis), *grid, axis=axis)]
 
-    yield Probe("QuantizeLinear", normal(2, 3, 4), build=there_and_back, only="dynamic")
+    for x in (normal(2, 2), normal(2, 2, 4), normal(2, 2, 4, 3)):
+        for scale, axis in [(0.25, 1), ([0.25, 0.5], 0), *([([0.25, 0.5], 1)] if x.ndim > 2 else [])]:
+            yield Probe("QuantizeLinear", x, scale, axis, build=there_and_back, only="dynamic")
     for name, zero in [("int8", 0), ("uint8", 128), ("int32", 0)]:
         kernel, zeros = fixed((integers(-127, 127, 2, 4, 3, 3) + zero).astype(name)), fixed(np.full(2, zero, name))
         yield Probe("DequantizeLinear", X, kernel, [0.02, 0.01], zeros, varies=False, build=convolution)

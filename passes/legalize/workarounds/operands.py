@@ -114,6 +114,11 @@ def equal_shapes(onnx: Builder, node: Node) -> Replacement:
     return respell(onnx, node, node.name, *operands, **node.attrs)
 
 
+@without("from_batch", on=["Div"])
+def times_reciprocal(onnx: Builder, node: Node) -> Replacement:
+    return node[0] * onnx.Reciprocal(node[1])
+
+
 @without("adds_axes", on=["Expand"])
 def expand_of_full_rank(onnx: Builder, node: Node) -> Replacement:
     return with_operand(onnx, node, 0, onnx.unsqueeze(node[0], *range(node.output.rank - node[0].rank)))

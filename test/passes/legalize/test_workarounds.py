@@ -72,8 +72,8 @@ CASES = [
     ("rank=6", Case("MatMul", SIX_AXES, normal(4, 3, 5))),
     ("second_rank=1", Case("MatMul", X, X[0, 0])),
 ]
-ON_WHOLE_MODELS = {"returned", "selected", "sequence", "shares_start", "uses_counter"}
-"""These need a loop or a selection, and are in test/passes/targets/test_runtimes.py."""
+ON_WHOLE_MODELS = {"from_batch", "returned", "selected", "sequence", "shares_start", "uses_counter"}
+"""These need a loop, a selection or a size, and are in test/passes/targets/test_runtimes.py."""
 
 
 def with_faults(case, faults, dynamic=False):

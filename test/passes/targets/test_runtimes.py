@@ -65,6 +65,7 @@ MODELS = {
     "tagger": (Tagger, [{"x": normal(2, 5, 4), "lengths": np.array(lengths)} for lengths in ([5, 2], [1, 4])]),
     "comparisons": (lambda: comparisons, [{"x": np.arange(-6, 6, dtype="float32").reshape(3, 4)[::-1] / 2}]),
     "detections": (lambda: detections, [{"boxes": BOXES, "scores": scores} for scores in (SCORES, SCORES / 4)]),
+    "averaged": (lambda: lambda x: x.mean(0), [{"x": normal(5)}, {"x": normal(3)}]),
     "positives": (lambda: positives, [{"x": normal(3, 4)}, {"x": -abs(normal(3, 4))}]),
     "appended": (lambda: appended, [{"x": normal(3, 4)}, {"x": normal(2, 4)}]),
 }
