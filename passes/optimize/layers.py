@@ -105,3 +105,11 @@ def join_linear_layers(onnx: Builder, second: Node) -> Value | None:
     weight, bias = first[1] @ second[1], first[2] @ second[1]
     bias = bias if second.optional(2) is None else bias + second[2]
     return None if weight.tensor is None or bias.tensor is None else onnx.Gemm(first[0], weight, bias)
+
+
+@RULES.on("Conv", "ConvTranspose", late=True)
+def explicit_kernel(onnx: Builder, node: Node) -> Value | None:
+    """Conv(x, w) -> Conv(x, w, kernel_shape), since OpenCV 4 doesn't read that from the weight"""
+    if "kernel_shape" in node.attrs or node[1].static_shape is None:
+        return None
+    return onnx.emit(node.name, *node.inputs, **node.attrs_with(kernel_shape=node[1].shape[2:]))[0]

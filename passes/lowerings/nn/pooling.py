@@ -41,12 +41,28 @@ def _with_overhangs(
     So the end is padded for that case. On a longer axis this may add a window, which is cut off.
     """
     results = pool([window._replace(after=window.after + window.most_overhang) for window in windows])
+    return _cut_to_paddles_count(onnx, results, windows)
+
+
+def _cut_to_paddles_count(onnx: Builder, results: Sequence[Value], windows: Sequence[Window]) -> tuple[Value, ...]:
     short = {axis: window for axis, window in enumerate(windows, 2) if window.most_overhang}
     if not short:
         return tuple(results)
     ends = onnx.vector([window.paddle_places(onnx) for window in short.values()])
     sizes = [function_of("pooled", *window) if window.most_overhang else None for window in windows]
     return tuple(onnx.Slice(y, [0] * len(short), ends, list(short)).assume([None, None, *sizes]) for y in results)
+
+
+def _can_round_up(windows: Sequence[Window]) -> bool:
+    """Whether `ceil_mode` can stand for the padding of `_with_overhangs`. ncnn and MNN can't average over that."""
+
+    def fits(window: Window) -> bool:
+        if isinstance(window.slack, int):
+            return window.slack >= 0 and window.slack % window.stride == 0
+        return window.stride == 1 or int(window.kernel) >= window.stride
+
+    is_unpadded = all(window.before == window.after == 0 for window in windows)
+    return is_unpadded and all(map(fits, windows)) and any(window.most_overhang for window in windows)
 
 
 def _pool_attributes(windows: Sequence[Window]) -> dict[str, Any] | None:
@@ -128,7 +144,10 @@ def pool(
             _rounded(w, ceil_mode) for w in slide(x.shape[2:], kernel_size, strides, paddings, padding_algorithm)
         ]
         reduce = functools.partial(_average, exclusive=exclusive) if pooling_type == "avg" else _maximum
-        [y] = _with_overhangs(onnx, windows, lambda padded: [reduce(onnx, x, padded)])
+        if pooling_type == "avg" and _can_round_up(windows) and (attrs := _pool_attributes(windows)):
+            [y] = _cut_to_paddles_count(onnx, [onnx.AveragePool(x, ceil_mode=1, **attrs)], windows)
+        else:
+            [y] = _with_overhangs(onnx, windows, lambda padded: [reduce(onnx, x, padded)])
     return in_layout(onnx, y, data_format)
 
 

@@ -43,9 +43,9 @@ def _repeated(onnx: Builder, bias: Value | None, times: int) -> Value | None:
     return None if bias is None else onnx.concat([bias] * times, 0)
 
 
-@RULES.on("ConvTranspose", when="split_convolutions", writes=["DepthToSpace"], late=True)
+@RULES.on("ConvTranspose", when="split_convolutions", late=True)
 def join_transposed_convolutions(onnx: Builder, node: Node) -> Value | None:
-    """ConvTranspose(f(ConvTranspose(x))) -> DepthToSpace(Conv1x1(f(Conv1x1(x))))
+    """ConvTranspose(f(ConvTranspose(x))) -> spread(Conv1x1(f(Conv1x1(x))))
 
     Each kernel must equal its stride, so that a pixel of the result depends on one pixel of x. The subpixels then
     travel as channels, and are spread out once.
@@ -65,11 +65,14 @@ def join_transposed_convolutions(onnx: Builder, node: Node) -> Value | None:
     if activation:
         y = onnx.emit(activation.name, y, *activation.inputs[1:], **activation.attrs)[0]
 
-    # The result (a, p, b, q, k), with (p, q) in the second layer's square, reads only the channels (a, b, m).
-    same_square = np.eye(s * s, dtype=np.float32).reshape(s, 1, s, 1, 1, s * s, 1)
-    taps = onnx.reshape(onnx.transpose(second.weight, [2, 3, 1, 0]), [t, 1, t, second.outputs, 1, middle])
+    # The result (k, a, p, b, q), with (p, q) in the second layer's square, reads only the channels (a, b, m).
+    same_square = np.eye(s * s, dtype=np.float32).reshape(s, 1, s, 1, s * s, 1)
+    taps = onnx.reshape(onnx.transpose(second.weight, [1, 2, 3, 0]), [second.outputs, 1, t, 1, t, 1, middle])
     narrowing = onnx.reshape(taps * same_square, [results, s * s * middle, 1, 1])
-    return onnx.DepthToSpace(onnx.Conv(y, narrowing, _repeated(onnx, second.bias, (s * t) ** 2)), blocksize=s * t)
+    bias = None if second.bias is None else onnx.Gather(second.bias, np.arange(results) // (s * t) ** 2)
+    # DepthToSpace would do, but OpenCV 4 takes it only with fixed sizes.
+    spreading = np.tile(np.eye((s * t) ** 2, dtype=np.float32).reshape(-1, 1, s * t, s * t), (second.outputs, 1, 1, 1))
+    return onnx.ConvTranspose(onnx.Conv(y, narrowing, bias), spreading, group=second.outputs, strides=[s * t] * 2)
 
 
 def read_upsampling(value: Value) -> tuple[Value, int]:

@@ -21,6 +21,12 @@ def cropped(x, starts, axes=(2, 3), end=END, step=1):
 ROWS = [{}, {"h": 1, "w": 1}, {"h": 2, "w": 3}, {"n": 0}]
 
 CASES = {
+    layers.explicit_kernel: [
+        Match(lambda x: conv(x, (3, 2)), x=IMAGE, leaves="Conv"),
+        Match(lambda x: op.ConvTranspose(x, weight(4, 2, 2, 3)), x=IMAGE, leaves="ConvTranspose"),
+        Miss(lambda x: conv(x, kernel_shape=[3, 3]), x=IMAGE),
+        Miss(lambda x, w: op.Conv(x, w), x="1,4,6,6", w="2,4,k,k", sizes=[{"k": 2}]),
+    ],
     layers.join_parallel_convolutions: [
         Match(lambda x: conv(x) + conv(x, (1, 1)), x=IMAGE, leaves="Conv"),
         Match(lambda x: conv(x, (1, 3), bias=False, group=2) + conv(x, (5, 3), group=2), x=IMAGE, leaves="Conv"),

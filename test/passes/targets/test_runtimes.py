@@ -66,6 +66,7 @@ MODELS = {
     "comparisons": (lambda: comparisons, [{"x": np.arange(-6, 6, dtype="float32").reshape(3, 4)[::-1] / 2}]),
     "detections": (lambda: detections, [{"boxes": BOXES, "scores": scores} for scores in (SCORES, SCORES / 4)]),
     "averaged": (lambda: lambda x: x.mean(0), [{"x": normal(5)}, {"x": normal(3)}]),
+    "pooled": (lambda: lambda x: F.avg_pool2d(x, 2), [{"x": normal(1, 3, 5, 4)}, {"x": normal(1, 3, 4, 1)}]),
     "positives": (lambda: positives, [{"x": normal(3, 4)}, {"x": -abs(normal(3, 4))}]),
     "appended": (lambda: appended, [{"x": normal(3, 4)}, {"x": normal(2, 4)}]),
 }

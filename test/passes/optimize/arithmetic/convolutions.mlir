@@ -7,7 +7,7 @@
 // CHECK: "onnx.Conv"(%x, {{.*}} -> tensor<?x12x5x5xf32>
 // CHECK: "onnx.Relu"
 // CHECK: "onnx.Conv"{{.*}} -> tensor<?x16x5x5xf32>
-// CHECK-NEXT: "onnx.DepthToSpace"{{.*}}blocksize = 4
+// CHECK-NEXT: "onnx.ConvTranspose"{{.*}}strides = [4, 4]
 func.func @join_transposed_convolutions(%x: tensor<?x2x5x5xf32>) -> tensor<?x1x20x20xf32> {
   %first = onnx.Constant dense<0.5> : tensor<2x3x2x2xf32>
   %second = onnx.Constant dense<2.0> : tensor<3x1x2x2xf32>

@@ -42,10 +42,10 @@ SKIP = {"x": "n,16,h,w", "y": "n,16,i,j", "sizes": [{"h": 2, "w": 3, "i": 4, "j"
 CASES = {
     upsampling.join_transposed_convolutions: [
         Match(
-            lambda x: deconv(op.Relu(deconv(x, 3, 5, 2)), 5, 2, 2), x="n,3,h,w", leaves="Conv Relu Conv DepthToSpace"
+            lambda x: deconv(op.Relu(deconv(x, 3, 5, 2)), 5, 2, 2), x="n,3,h,w", leaves="Conv Relu Conv ConvTranspose"
         ),
         Match(lambda x: deconv(op.Clip(deconv(x, 3, 4, 2, bias=False), 0.0, 1.0), 4, 1, 2, bias=False), x="n,3,h,w"),
-        Match(lambda x: deconv(deconv(x, 3, 4, 2), 4, 1, 2), x="n,3,h,w", leaves="Conv Conv DepthToSpace"),
+        Match(lambda x: deconv(deconv(x, 3, 4, 2), 4, 1, 2), x="n,3,h,w", leaves="Conv Conv ConvTranspose"),
         Miss(lambda x: deconv(op.Relu(deconv(x, 3, 4, 3, stride=2)), 4, 1, 2), x="n,3,h,w"),
         Miss(lambda x: deconv(op.Relu(deconv(x, 3, 4, 2)), 4, 8, 2), x="n,3,h,w"),
         Miss(lambda x: deconv(op.Softmax(deconv(x, 3, 4, 2), axis=1), 4, 1, 2), x="n,3,h,w"),
