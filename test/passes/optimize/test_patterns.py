@@ -60,7 +60,7 @@ def scaled_heads(x):
 
 def packed_heads(x):
     packed = x.reshape([0, 0, 2, 2, 2]).transpose([2, 0, 3, 1, 4])
-    return packed[0] * packed[1] + packed[0]
+    return F.softmax(packed[0] * packed[1] + packed[0])
 
 
 def split_of_a_reshape(x):
@@ -96,7 +96,7 @@ PATTERNS = {
     "shift between convs": (between_convs, IMAGE, "Conv Relu BatchNormalization Conv"),
     "linear layers": (lambda x: F.linear(F.linear(x, weight(8, 8), weight(8)), weight(8, 3), weight(3)), ROWS, "Gemm"),
     "scale after heads": (scaled_heads, TOKENS, "MatMul Add Reshape Transpose"),
-    "packed heads": (packed_heads, TOKENS, "Reshape Transpose Split Mul Add"),
+    "packed heads": (packed_heads, TOKENS, "Reshape Transpose Split Mul Add Softmax"),
     "one minus": (lambda x: 1 - x.clip(0, 1).clip(0.25), ROWS, "Clip Sub"),
     "mask from zeros": (mask_from_zeros, ROWS, "Where"),
     "last of a stack": (lambda x: paddle.stack([x.sin(), x.cos()])[-1], ROWS, "Cos"),

@@ -49,6 +49,14 @@ def detections(boxes, scores):
     return rows, counts
 
 
+def averaged(x):
+    return x.mean(0)
+
+
+def pooled(x):
+    return F.avg_pool2d(x, 2)
+
+
 def positives(x):
     return paddle.masked_select(x, x > 0).sum()
 
@@ -65,8 +73,8 @@ MODELS = {
     "tagger": (Tagger, [{"x": normal(2, 5, 4), "lengths": np.array(lengths)} for lengths in ([5, 2], [1, 4])]),
     "comparisons": (lambda: comparisons, [{"x": np.arange(-6, 6, dtype="float32").reshape(3, 4)[::-1] / 2}]),
     "detections": (lambda: detections, [{"boxes": BOXES, "scores": scores} for scores in (SCORES, SCORES / 4)]),
-    "averaged": (lambda: lambda x: x.mean(0), [{"x": normal(5)}, {"x": normal(3)}]),
-    "pooled": (lambda: lambda x: F.avg_pool2d(x, 2), [{"x": normal(1, 3, 5, 4)}, {"x": normal(1, 3, 4, 1)}]),
+    "averaged": (lambda: averaged, [{"x": normal(5)}, {"x": normal(3)}]),
+    "pooled": (lambda: pooled, [{"x": normal(1, 3, 5, 4)}, {"x": normal(1, 3, 4, 1)}]),
     "positives": (lambda: positives, [{"x": normal(3, 4)}, {"x": -abs(normal(3, 4))}]),
     "appended": (lambda: appended, [{"x": normal(3, 4)}, {"x": normal(2, 4)}]),
 }
@@ -85,7 +93,7 @@ def saved(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("target", map(find_target, TARGETS), ids=TARGETS)
+@pytest.mark.parametrize("target", [find_target(name) for name in TARGETS], ids=TARGETS)
 def test_the_result_matches_paddle(target, name, saved, tmp_path):
     folder, runs = saved(name)
     options = {"target": target.name}
