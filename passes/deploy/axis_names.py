@@ -18,7 +18,7 @@ from p2o.passes.builder import Dim, Size, Value
 from p2o.passes.rewriting.rewriter import Rewriter
 
 _BROADCASTING = {"Add", "And", "Div", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Min"}
-_BROADCASTING |= {"MatMul", "Mod", "Mul", "Or", "Pow", "Sub", "Sum", "Where", "Xor"}
+_BROADCASTING |= {"Expand", "MatMul", "Mod", "Mul", "Or", "Pow", "Sub", "Sum", "Where", "Xor"}
 
 
 class NameAxes(ModulePass):
@@ -96,10 +96,7 @@ def _choices(op: Operation, values: Mapping[SSAValue, Value]) -> Iterator[tuple[
         carried = zip(op.results, body.args[2:], op.operands[2:], functions.terminator(body).operands[1:])
         groups = [(value, sources) for result, argument, *sources in carried for value in (result, argument)]
     else:
-        if kind in _BROADCASTING:
-            yield from _broadcast_choices(
-                kind, *([_axes(values.get(v)) for v in side] for side in (op.results, op.operands))
-            )
+        yield from _broadcast_choices(kind, op, values)
         return
     for value, sources in groups:
         shapes = [_axes(values.get(each)) for each in (value, *sources)]
@@ -108,14 +105,20 @@ def _choices(op: Operation, values: Mapping[SSAValue, Value]) -> Iterator[tuple[
             yield from ((size, [first] if second == size else [first, second]) for size, first, second in zip(*shapes))
 
 
-def _broadcast_choices(
-    kind: str, results: Sequence[Sequence[Dim]], operands: Sequence[Sequence[Dim]]
-) -> Iterator[tuple[Dim, list[Dim]]]:
+def _broadcast_choices(kind: str, op: Operation, values: Mapping[SSAValue, Value]) -> Iterator[tuple[Dim, list[Dim]]]:
     """Shapes are aligned at their ends. The last two axes of a matrix product are not broadcast."""
-    if not all(len(shape) > 1 for shape in operands) and kind == "MatMul":
+    if kind not in _BROADCASTING:
         return
-    for back in range(3 if kind == "MatMul" else 1, len(results[0]) + 1):
-        yield results[0][-back], [shape[-back] for shape in operands if len(shape) >= back and shape[-back] != 1]
+    result, shapes = _axes(values.get(op.results[0])), [_axes(values.get(operand)) for operand in op.operands]
+    if kind == "Expand":
+        items = values[op.operands[1]].elements
+        if items is None or None in items:
+            return
+        shapes[1] = [item for item in items if item is not None]
+    if kind == "MatMul" and min(map(len, shapes)) < 2:
+        return
+    for back in range(3 if kind == "MatMul" else 1, len(result) + 1):
+        yield result[-back], [shape[-back] for shape in shapes if len(shape) >= back and shape[-back] != 1]
 
 
 def _origins(sizes: set[Dim], choices: Mapping[Dim, set[Dim]], names: Mapping[Dim, str]) -> set[Dim]:
