@@ -175,6 +175,14 @@ def _broadcasting(node: Node) -> Iterator[str]:
     )
 
 
+@_describes("Add")
+def _residual(node: Node) -> Iterator[str]:
+    """OpenCV fuses a sum into the convolution before it, even if one of the two terms is then broadcast."""
+    a, b = node.operands
+    is_residual = a.tensor is None and b.tensor is None and (a.made_by("Conv") or b.made_by("Conv"))
+    yield from _flags(uneven_residual=is_residual and [n == 1 for n in a.shape] != [n == 1 for n in b.shape])
+
+
 @_describes(*INDEXING)
 def _indices(node: Node) -> Iterator[str]:
     indices = node[1]
@@ -297,18 +305,19 @@ def _measured_operand(node: Node) -> Iterator[str]:
 
 
 def _is_from_one_size(value: Value) -> bool:
-    """Whether it is computed only from constants, and the shapes of tensors that have one dynamic axis."""
-    pending = [value]
+    """Whether its values come only from constants, and the shapes of tensors that have one dynamic axis."""
+    pending, has_size = [value], False
     for _ in range(_MOST_OPS_OF_A_SIZE):
         if not pending:
             break
         if (node := pending.pop().producer) is None or node.op.regions:
             return False
         if node.name not in ("Shape", "Size"):
-            pending += [operand for operand in node.operands if operand.tensor is None]
-        elif sum(not isinstance(size, int) for size in node[0].dims or ()) != 1:
+            sources = node.operands[:1] if node.name in ("Expand", "Reshape", "Tile") else node.operands
+            pending += [operand for operand in sources if operand.tensor is None]
+        elif not (has_size := sum(not isinstance(size, int) for size in node[0].dims or ()) == 1):
             return False
-    return not pending
+    return has_size and not pending
 
 
 @_describes("Shape")

@@ -24,9 +24,10 @@ from p2o.passes.targets import Target, find_target
 from p2o.passes.targets.fault_table import ALWAYS, FAULTS, Fault
 
 CHEAP_TO_AVOID = frozenset(
-    """auto_pad=SAME_UPPER ceil_mode=1 drops_high_word first_number from_batch from_end idle_rounding implicit_strides
-    keepdims=0 meets_threshold negative_axis negative_indices negative_scores omits_state outnumbering partial returned
-    selected sequence_lens=computed shares_start sorts_all uneven_pads uses_counter wraps""".split()  # noqa: SIM905
+    """auto_pad=SAME_UPPER ceil_mode=1 drops_high_word first_number from_batch from_end idle_rounding
+    implicit_strides keepdims=0 meets_threshold negative_axis negative_indices negative_scores omits_state outnumbering
+    partial returned selected sequence_lens=computed shares_start sorts_all uneven_pads uneven_residual uses_counter
+    initial_h=absent wraps""".split()  # noqa: SIM905
 )
 """A fault that involves one of these is put down to it alone, since a few probes can't show all of its extent."""
 BROADCASTS = frozenset(["broadcast", "all_broadcast", "first_broadcast", "lower_rank"])

@@ -158,6 +158,8 @@ class Probe:
                 (axis == 1 and first.ndim > 2) or (axis > 0 and size == 1) for axis, size in enumerate(first.shape)
             ]
             is_fixed[-1] |= self.op in WEIGHING_LAST_AXIS
+            if self.again:
+                is_fixed = [size == other for size, other in zip(first.shape, self.again[0].shape)]
             dims = Value(values[0].dtype, [size if keep else None for size, keep in zip(first.shape, is_fixed)]).dims
             for index in data:
                 values[index].dims = dims

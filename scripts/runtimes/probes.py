@@ -508,12 +508,20 @@ def in_context() -> Iterator[Probe]:
     def weighed_by_length(onnx, x):
         return [x @ onnx.cast(onnx.Reshape(onnx.Shape(x), [1, 2]), FLOAT32)]
 
+    def with_context(onnx, x):
+        def layer(y):
+            return onnx.Conv(y, onnx.constant(normal(4, 4, 1, 1)), onnx.constant(normal(4)), kernel_shape=[1, 1])
+
+        image = onnx.Relu(layer(x))
+        return [onnx.Relu(image + layer(onnx.GlobalAveragePool(image)))]
+
     def reversed_new_axis(onnx, x):
         return [onnx.slice(onnx.unsqueeze(x, 0), 0, -1, -END, -1)]
 
     yield from (on_selected_rows(op, normal(3, 1)) for op in ("Add", "Mul", "Sub"))
     yield on_selected_rows("Expand", [2, 3, 6])
     yield Probe("Expand", floats(1, -1, 1)[0], A([5, 6]), build=places_beside_others, varies=False, also=["selected"])
+    yield Probe("Add", X, build=with_context, only="dynamic")
     yield Probe("Div", VECTOR, build=divided_by_length, only="dynamic")
     yield Probe("MatMul", normal(6, 1), build=weighed_by_length, only="dynamic")
     for op, weights in [("Conv", [weight(4, 4, 3, 3)]), ("MaxPool", []), ("AveragePool", [])]:
@@ -549,6 +557,12 @@ def quantization() -> Iterator[Probe]:
             yield Probe("DequantizeLinear", normal(1, 4), fixed(levels), scale, point, varies=False, build=product)
 
 
+def _from_zeros(op, attrs, onnx, x, w, r, b):
+    """A recurrent layer whose first states follow the batch's size."""
+    states = [onnx.full([w.shape[0], x.shape[1], 3], 0, FLOAT32)] * (2 if op == "LSTM" else 1)
+    return onnx.emit(op, x, w, r, b, None, *states, outputs=1 + len(states), **attrs)
+
+
 def recurrent() -> Iterator[Probe]:
     for (op, gates), sides in itertools.product([("LSTM", 4), ("GRU", 3), ("RNN", 1)], (1, 2)):
         attrs = {"hidden_size": 3, "direction": "bidirectional" if sides == 2 else "forward"}
@@ -559,6 +573,10 @@ def recurrent() -> Iterator[Probe]:
         for rest in ([], [None, *states], [A([5, 2], "int32")], [A([3, 5], "int32"), *states]):
             yield Probe(op, normal(5, 2, 4), *weights, *rest, outputs=1 + count, **attrs)
         yield from (Probe(op, normal(5, batch, 4), *weights, **attrs) for batch in (1, 2))
+        from_zeros = functools.partial(_from_zeros, op, attrs)
+        from_zeros.__name__ = "from_zeros"
+        yield Probe(op, normal(5, 2, 4), *weights, build=from_zeros, only="dynamic", again=[normal(7, 1, 4)])
+        yield Probe(op, normal(5, 2, 4), *weights, outputs=1 + count, only="dynamic", again=[normal(7, 1, 4)], **attrs)
         if op == "RNN":
             yield Probe(op, normal(5, 2, 4), *weights, **attrs | {"activations": ["Relu"] * sides})
 

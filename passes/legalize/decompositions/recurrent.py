@@ -26,13 +26,15 @@ def _layer(
         raise Refusal("clips, has peepholes or has the batch first")
     steps, batch, hidden = x.shape[0], x.shape[1], r.shape[2]
 
+    last = onnx.scalar(steps - 1)
+
     def one_way(side: int, backwards: bool) -> list[Value]:
         w_side, r_side = (onnx.transpose(onnx.Gather(weights, side), [1, 0]) for weights in (w, r))
         biases = [] if bias is None else onnx.split(onnx.Gather(bias, side), 0, [w.shape[1]] * 2)
         weighed = x @ w_side + biases[0] if biases else x @ w_side
 
         def step(index: Value, *states: Value) -> Trip:
-            time = onnx.scalar(steps - 1) - index if backwards else index
+            time = last - index if backwards else index
             recurrence = states[0] @ r_side + biases[1] if biases else states[0] @ r_side
             following = cell(side, onnx.Gather(weighed, time), recurrence, states)
             if lengths is None:
@@ -46,7 +48,7 @@ def _layer(
         y = y.assume([steps, batch, hidden])
         if lengths is not None:  # ONNX Runtime's op gives an empty sequence the state 0.
             final = [onnx.Where(onnx.unsqueeze(lengths > 0, 1), state, 0) for state in final]
-        return [onnx.Gather(y, onnx.scalar(steps - 1) - onnx.arange(steps)) if backwards else y, *final]
+        return [onnx.Gather(y, last - onnx.arange(steps)) if backwards else y, *final]
 
     ways = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[attrs["direction"]]
     outputs, *states = zip(*(one_way(side, backwards) for side, backwards in enumerate(ways)))

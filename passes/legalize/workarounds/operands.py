@@ -19,7 +19,6 @@ from p2o.passes.legalize.traits import AXES_OPERAND, BROADCASTING, INDEXING, WIT
 from p2o.passes.rewriting.rewriter import Replacement
 
 _MOST_SLICES = 512
-_FAR_END = 2**31 - 1
 _LONGEST_SORT = 2048
 """Sorting by counting compares every pair of items."""
 
@@ -104,13 +103,17 @@ def equal_ranks(onnx: Builder, node: Node) -> Replacement:
     return respell(onnx, node, node.name, *operands, **node.attrs)
 
 
-@without("broadcast", "one_number", "first_number", "first_broadcast", "all_broadcast", on=BROADCASTING)
+@without(
+    "broadcast", "one_number", "first_number", "first_broadcast", "all_broadcast", "uneven_residual", on=BROADCASTING
+)
 def equal_shapes(onnx: Builder, node: Node) -> Replacement:
-    if (shape := node.output.static_shape) is not None:
-        operands = [value if value.shape == shape else onnx.Expand(value, list(shape)) for value in node.operands]
+    shape, (first, *others) = node.output.shape, node.operands
+    if node.output.static_shape is not None:
+        sizes = onnx.vector(shape)
     else:
-        shapes = [onnx.Shape(value) for value in node.operands]
-        operands = [functools.reduce(onnx.Expand, shapes, value).assume(node.output.shape) for value in node.operands]
+        whole = [value for value in node.operands if value.shape == shape]
+        sizes = onnx.Shape(whole[0] if whole else functools.reduce(onnx.Expand, map(onnx.Shape, others), first))
+    operands = [value if value.shape == shape else onnx.Expand(value, sizes).assume(shape) for value in node.operands]
     return respell(onnx, node, node.name, *operands, **node.attrs)
 
 
@@ -199,28 +202,6 @@ def next_threshold(onnx: Builder, node: Node) -> Replacement:
     return with_operand(onnx, node, 3, np.nextafter(node[3].const, np.float32(1)))
 
 
-def _own_copy(onnx: Builder, x: Value) -> Value:
-    """OpenCV merges ops that are alike, so each copy is a slice whose end no other has."""
-    if x.containers or x.dims is None:
-        return onnx.Identity(x)
-    rows = x if x.rank else onnx.Unsqueeze(x, [0])
-    copy = onnx.Slice(rows, [0], [_FAR_END - len(onnx.values)], [0]).assume(rows.shape)
-    return copy if x.rank else onnx.Squeeze(copy, [0])
-
-
-@without("shares_start", on=["Loop"])
-def starts_copied(onnx: Builder, node: Node) -> Replacement:
-    """OpenCV keeps a loop's state in the buffers of its first values, whoever else reads them."""
-    starts = [_own_copy(onnx, start) for start in node.inputs[2:] if start is not None]
-    return onnx.emit("Loop", *node.inputs[:2], *starts, like=node.outputs, regions=[node.op.regions[0].clone()])
-
-
-@without("returned", on=["Loop"])
-def results_copied(onnx: Builder, node: Node) -> Replacement:
-    results = onnx.emit("Loop", *node.inputs, like=node.outputs, regions=[node.op.regions[0].clone()])
-    return [onnx.Identity(result) for result in results]
-
-
 @without("reduction=add", on=["ScatterElements"])
 def sum_of_matches(onnx: Builder, node: Node) -> Replacement:
     """Every update is offered to every place along the axis, and counts where its index says."""
@@ -254,22 +235,20 @@ def scatter_into_longer(onnx: Builder, node: Node) -> Replacement:
     return onnx.slice(longer, axis, 0, x.shape[axis])
 
 
-@without("uses_counter", on=["Loop"])
-def counter_as_scalar(onnx: Builder, node: Node) -> Replacement:
-    """OpenCV hands the body its counter as a vector of one."""
-    body = node.op.regions[0].clone()
-    counter, uses = body.block.args[0], list(body.block.args[0].uses)
-    with onnx.scope():
-        onnx.block, onnx.before = body.block, body.block.first_op
-        scalar = onnx.ssa(onnx.Reshape(onnx.bind(Value(INT64, ()), counter), []))
-    for use in uses:
-        use.operation.operands[use.index] = scalar
-    return onnx.emit("Loop", *node.inputs, like=node.outputs, regions=[body])
-
-
 @without("omits_state", on=["GRU", "LSTM", "RNN"])
 def with_final_state(onnx: Builder, node: Node) -> Replacement:
     return onnx.emit(node.name, *node.inputs, outputs=3 if node.name == "LSTM" else 2, **node.attrs)
+
+
+@without("initial_h=absent", on=["GRU", "LSTM", "RNN"])
+def from_zeros(onnx: Builder, node: Node) -> Replacement:
+    """OpenCV keeps the zeros that it made for the first run's batch."""
+    if node.attrs["layout"]:
+        return None
+    x, recurrence = node[0], node[2]
+    zeros = onnx.full([recurrence.shape[0], x.shape[1], recurrence.shape[2]], 0, x.dtype)
+    cell = [zeros if node.optional(6) is None else node[6], node.optional(7)] if node.name == "LSTM" else []
+    return respell(onnx, node, node.name, *map(node.optional, range(5)), zeros, *cell, **node.attrs)
 
 
 @without("selected", on=["ReduceSum"])

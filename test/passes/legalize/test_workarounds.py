@@ -52,6 +52,8 @@ CASES = [
     ("partial", Case("ScatterElements", X[0], A([[2, -1]]), X[1, :1, :2], axis=1)),
     ("outnumbering", Case("ScatterElements", X[0, 0, :2], A([-1, 0, 1]), X[1, 0, :3], reduction="mul")),
     ("omits_state", Case("LSTM", X, normal(1, 12, 4), normal(1, 12, 3), hidden_size=3)),
+    ("initial_h=absent", Case("GRU", X, normal(1, 9, 4), normal(1, 9, 3), hidden_size=3)),
+    ("initial_h=absent", Case("LSTM", X, normal(1, 12, 4), normal(1, 12, 3), hidden_size=3)),
     ("ceil_mode=1", Case("MaxPool", IMAGE, ceil_mode=1, **KERNEL)),
     ("implicit_strides", Case("MaxPool", IMAGE, kernel_shape=[2, 2])),
     ("auto_pad=SAME_UPPER", Case("Conv", IMAGE, WEIGHT, auto_pad="SAME_UPPER", **KERNEL)),
@@ -72,7 +74,7 @@ CASES = [
     ("rank=6", Case("MatMul", SIX_AXES, normal(4, 3, 5))),
     ("second_rank=1", Case("MatMul", X, X[0, 0])),
 ]
-ON_WHOLE_MODELS = {"from_batch", "returned", "selected", "sequence", "shares_start", "uses_counter"}
+ON_WHOLE_MODELS = {"from_batch", "uneven_residual", "returned", "selected", "sequence", "shares_start", "uses_counter"}
 """These need a loop, a selection or a size, and are in test/passes/targets/test_runtimes.py."""
 
 

@@ -49,6 +49,16 @@ def detections(boxes, scores):
     return rows, counts
 
 
+class WithContext(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Conv2D(3, 4, 1), nn.Conv2D(4, 4, 1)
+
+    def forward(self, x):
+        image = F.relu(self.first(x))
+        return F.relu(image + self.second(F.adaptive_avg_pool2d(image, 1)))
+
+
 def averaged(x):
     return x.mean(0)
 
@@ -75,6 +85,7 @@ MODELS = {
     "detections": (lambda: detections, [{"boxes": BOXES, "scores": scores} for scores in (SCORES, SCORES / 4)]),
     "averaged": (lambda: averaged, [{"x": normal(5)}, {"x": normal(3)}]),
     "pooled": (lambda: pooled, [{"x": normal(1, 3, 5, 4)}, {"x": normal(1, 3, 4, 1)}]),
+    "with context": (WithContext, [{"x": normal(1, 3, 5, 4)}, {"x": normal(1, 3, 4, 6)}]),
     "positives": (lambda: positives, [{"x": normal(3, 4)}, {"x": -abs(normal(3, 4))}]),
     "appended": (lambda: appended, [{"x": normal(3, 4)}, {"x": normal(2, 4)}]),
 }
