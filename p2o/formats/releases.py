@@ -35,6 +35,7 @@ DIFFERENCES = (
     Difference(("grid_sample",), PADDLE_3_1, {"ties": "away"}),
     Difference(("unique",), PADDLE_3_1, {"orders_nan": False}),
     Difference(_RESIZES, PADDLE_3_2, {"scale_dtype": FLOAT32}),
+    Difference(("linear_interp",), PADDLE_3_2, {"blends_integers": True}),
     Difference(("linear_interp", "trilinear_interp"), PADDLE_3_2, {"lone_pixel_is_first": True}),
 )
 _OLD_NAMES = {"rms_norm": (PADDLE_3_2, "fused_rms_norm_quant")}

@@ -10,6 +10,7 @@ import pytest
 
 from consistency.harness import trace
 from consistency.table import Sample
+from p2o import P2OError
 from support import assert_same, normal, run_onnx, run_paddle, to_onnx
 
 NEWEST = 4
@@ -70,6 +71,14 @@ def test_unique_stops_at_nan_where_its_release_had_no_order_for_it(tmp_path):
     assert_same(run_onnx(data, {name: floats(2, 3, 1, 2)}), [floats(1, 2, 3)])
     with pytest.raises(Exception, match="got NaN"):
         run_onnx(data, feed)
+
+
+def test_a_row_of_integers_was_blended(tmp_path):
+    x = np.array([[[10, 50, 90, 130]]], "uint8")
+    feed = trace(Sample(F.interpolate, x, size=[7], mode="linear", data_format="NCW"), False, tmp_path)
+    assert run_onnx(as_version(tmp_path, 3), feed)[0].tolist() == [[[10, 24, 47, 70, 92, 115, 130]]]
+    with pytest.raises(P2OError, match="truncates the weights"):
+        as_version(tmp_path, NEWEST)
 
 
 def test_rms_norm_was_the_fused_op(tmp_path):

@@ -64,6 +64,7 @@ def interp(
     align_mode: int,
     scale_dtype: DType = FLOAT64,
     lone_pixel_is_first: bool = False,
+    blends_integers: bool = False,
 ) -> Value:
     """A size is multiplied by its scale in `scale_dtype`. In two dimensions, a lone pixel is always the first."""
     if (mode := _MODES.get(interp_method)) is None:
@@ -81,6 +82,8 @@ def interp(
     ]
     if all(axis.resized == axis.size for axis in axes):
         return in_layout(onnx, x, data_format)
+    if mode == "linear" and len(axes) == 1 and not (x.dtype.is_float or blends_integers):
+        onnx.inexact("resizes a row of integers, for which Paddle 3.3 truncates the weights to 0; interpolate floats")
 
     if onnx.source.name == "paddle.interp_antialias":
         y = _antialiased(onnx, x, axes, mode, align_corners)

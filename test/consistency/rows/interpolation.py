@@ -1,7 +1,7 @@
 import paddle.nn.functional as F
 from paddle import _C_ops
 
-from consistency.table import Sample, row
+from consistency.table import Sample, dont_care, row
 
 ALIGNMENTS = ({}, {"align_mode": 1}, {"align_corners": True})
 BLENDS = {
@@ -40,7 +40,7 @@ def nearest_interp(draw):
     yield Sample(cornered, draw(1, 2, 5, 7))
 
 
-@row("linear_interp", **BLENDS)
+@row("linear_interp", **BLENDS, exceptions=[dont_care("Paddle truncates the weights", dtypes=["uint8"])])
 def linear_interp(draw):
     yield from samples(draw, "linear", (7,), ALIGNMENTS)
 
