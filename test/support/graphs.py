@@ -78,13 +78,13 @@ class _Ops:
         branches = {"then_branch": _graph(then, []), "else_branch": _graph(otherwise, [])}
         return self.__getattr__("If")(condition, outputs=len(branches["then_branch"].output), **branches)
 
-    def Loop(self, trips, body, *state, condition=True, grows=False):
+    def Loop(self, trips, body, *state, condition=True, grows=False, goes_on=None):
         """`body(index, *state)` returns the next state, and then any values to stack. Unless the state `grows`, it
-        keeps its shapes."""
+        keeps its shapes. `goes_on` gives the next condition from what the body returned."""
 
         def trip(index, going, *values):
             made = body(index, *values)
-            return [going, *(made if isinstance(made, list | tuple) else [made])]
+            return [goes_on(*made) if goes_on else going, *(made if isinstance(made, list | tuple) else [made])]
 
         counters = [helper.make_tensor_value_info(Tensor().name, t, []) for t in (TensorProto.INT64, TensorProto.BOOL)]
         graph = _graph(trip, [*counters, *(helper.make_empty_tensor_value_info(Tensor().name) for _ in state)])

@@ -79,6 +79,7 @@ CASES = {
         Match(layer_norm, x="n,t,8", leaves="LayerNormalization"),
         Match(layer_norm, x=np.float32([[1000, 1001, 1003, 1004]]), tolerance=1e-4),
         Miss(lambda x: layer_norm(x, axis=1), x="n,8,8"),
+        Miss(lambda x: over_rms(x - op.ReduceMean(x)), x="n,8"),
         Miss(layer_norm, x="n,t"),
         Miss(layer_norm, x="n,0"),
     ],

@@ -45,6 +45,7 @@ CASES = {
         kept(lambda x: op.Conv(x, weight(3, 2, 4)), {"n": 3}, x="1,2,n"),
         kept(lambda x: op.Gather(x, 2), {"n": 2}, x="n"),
         kept(lambda x, i: op.Gather(x, i), {"i": 3}, x="3", i=2),
+        kept(lambda x, low: op.Clip(x, low), {"n": 2}, {"n": 1}, x="3", low="n"),
         kept(lambda x, y: x + y, {"n": 2}, x="n", y="5"),
         kept(lambda x, y: x @ y, {"n": 2}, x="2,n", y="5,2"),
         kept(lambda x, y: x @ y, {"n": 2}, x="n,2,2", y="5,2,2"),

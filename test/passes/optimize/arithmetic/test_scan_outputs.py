@@ -6,7 +6,7 @@ from p2o.passes.optimize.arithmetic import scan_outputs
 from support.rules import Match, Miss, op, rule_tests
 
 
-def decode(buffer, x, trips, start=0, step=1, reads=False, **attrs):
+def decode(buffer, x, trips, start=0, step=1, reads=False, goes_on=None, **attrs):
     """Writes a new state into a row of the buffer on each trip."""
 
     def body(index, counter, state, rows):
@@ -14,7 +14,16 @@ def decode(buffer, x, trips, start=0, step=1, reads=False, **attrs):
         place = op.Expand(counter, op.Shape(x))
         return counter + step, state, op.ScatterElements(rows, place, state, axis=1, **attrs)
 
-    return op.Loop(trips, body, start, x, buffer)[1:]
+    return op.Loop(trips, body, start, x, buffer, goes_on=goes_on)[1:]
+
+
+def while_counting(buffer, x, trips):
+    return decode(buffer, x, None, goes_on=lambda counter, *_: op.Less(counter, trips))
+
+
+def until_the_data_says(buffer, x):
+    """Only a write past the buffer's end would stop it, if the state stayed small."""
+    return decode(buffer, x, None, goes_on=lambda _, state, rows: op.Less(op.ReduceSum(state, keepdims=0), -99.0))
 
 
 def by_trip_number(buffer, x, trips):
@@ -32,6 +41,8 @@ CASES = {
     scan_outputs.buffer_as_scan_output: [
         Match(decode, **INPUTS, sizes=TRIPS, stops=[{"trips": 7}]),
         Match(by_trip_number, buffer="n,6", x="n,1", trips=np.int64(4), sizes=TRIPS),
+        Match(while_counting, **INPUTS),
+        Miss(until_the_data_says, buffer="n,6,2", x="n,1,2"),
         Miss(partial(decode, reads=True), **INPUTS),
         Miss(partial(decode, start=1), **INPUTS),
         Miss(partial(decode, step=2), **INPUTS),

@@ -16,6 +16,7 @@ CASES = {
         Faster(lambda x: conv(x, 64, 64, (4, 3), pads=[0, 2, 1, 0]), x="2,64,20,25"),
         Faster(lambda x: conv(x, 48, 48, 7), x="1,48,h,w", sizes=HEIGHTS),
         Faster(lambda x: conv(x, 64, 64, 9), x="1,64,h,w", sizes=HEIGHTS),
+        Faster(lambda x: conv(x, 128, 128, (9, 5), pads=[4, 2, 4, 2]), x="1,128,h,w", sizes=HEIGHTS),
         Direct(lambda x: conv(x, 64, 64, 5, strides=[2, 1]), x="1,64,12,20"),
         Direct(lambda x: conv(x, 64, 64, 5, group=2), x="1,64,12,20"),
         Direct(lambda x: conv(x, 64, 64, 5, dilations=[2, 2], pads=[3] * 4), x="1,64,26,20"),
