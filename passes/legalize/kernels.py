@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from p2o.dialects.core.dtypes import INT64
 from p2o.passes.builder import Node
 from p2o.passes.legalize.magnitudes import is_small
 from p2o.passes.targets import Target
@@ -13,7 +14,12 @@ def _reduces(node: Node) -> bool:
     return bool(node.attrs.get("reduction", "none") != "none")
 
 
+def _may_be_large(node: Node) -> bool:
+    return node[0].dtype is not INT64 or not all(is_small(operand, limit=2**31 - 1) for operand in node.operands)
+
+
 _SHOWS_ON: dict[str, Callable[[Node], bool]] = {
+    **dict.fromkeys(["Clip", "Max", "Min", "ReduceMax", "ReduceMin", "Sign"], _may_be_large),
     "ReduceProd": lambda node: None in (node[0].elements or [None]),
     "ReduceSum": lambda node: not is_small(node[0]),
     "ScatterElements": _reduces,

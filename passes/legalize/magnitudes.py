@@ -18,19 +18,19 @@ def halves(x: Value) -> tuple[Value, Value]:
     return high, x - high * HALF_WORD
 
 
-def is_small(value: Value, depth: int = _DEEPEST) -> bool:
-    """Whether an integer tensor is seen to need only about 32 bits, so that float64 holds it and its sums."""
+def is_small(value: Value, limit: int = HALF_WORD, depth: int = _DEEPEST) -> bool:
+    """Whether an integer tensor is seen to stay about within `limit`, so that float64 holds it and its sums."""
     if value.dtype is not INT64:
         return not value.dtype.is_float and value.dtype.bits <= 32
     if value.const is not None:
-        return bool(((value.const <= HALF_WORD) & (value.const >= -HALF_WORD)).all())
+        return bool(((value.const <= limit) & (value.const >= -limit)).all())
     if None not in (value.elements or [None]):
-        return all(abs(item) <= HALF_WORD for item in value.elements or () if isinstance(item, int))
-    if value.made_by(*_INDICES) or _is_half(value):
+        return all(abs(item) <= limit for item in value.elements or () if isinstance(item, int))
+    if value.made_by(*_INDICES) or (limit >= HALF_WORD and _is_half(value)):
         return True
     node = value.made_by("Cast", *_KEEP_FIRST)
     sources = [node[0]] if node else node.operands if (node := value.made_by("Add", "Concat", "Range", "Sub")) else []
-    return bool(sources and depth) and all(is_small(source, depth - 1) for source in sources)
+    return bool(sources and depth) and all(is_small(source, limit, depth - 1) for source in sources)
 
 
 def may_be_negative(value: Value, depth: int = _DEEPEST) -> bool:

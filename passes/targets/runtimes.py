@@ -55,11 +55,19 @@ def _older_onnx_runtime(release: str, last_opset: int, kernels: str, *without: P
     )
 
 
+def _with_faulty_type(target: Target, dtype: str, *ops: str) -> Target:
+    added = {op: target.faulty_types.get(op, frozenset()) | {dtype} for op in ops}
+    return replace(target, faulty_types={**target.faulty_types, **added})
+
+
+_COMPARING = ("Clip", "Max", "Min", "ReduceMax", "ReduceMin", "Sign")
+
 BUILT_IN = (
     ONNX_RUNTIME,
-    _older_onnx_runtime("1.23", 23, "1.23"),
+    _with_faulty_type(_older_onnx_runtime("1.23", 23, "1.23"), "int64", *_COMPARING),  # Wrong from 2^31 up.
     _older_onnx_runtime("1.18", 21, "1.18", "matmul_nbits"),
-    _older_onnx_runtime("1.15", 19, "1.16", "matmul_nbits"),  # 1.15 can't list its kernels.
+    # 1.15 can't list its kernels. Its Floor goes through int32.
+    _with_faulty_type(_older_onnx_runtime("1.15", 19, "1.16", "matmul_nbits"), "float32", "Floor"),
     replace(
         ONNX_RUNTIME,
         name="onnxruntime-web",

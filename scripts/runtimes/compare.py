@@ -32,6 +32,7 @@ PROGRAMS = ("inference.json", "inference.pdmodel")
 VERDICTS = ("match", "refused", "fails", "wrong")
 SAMPLES = 2
 SECONDS = 300
+_TRIED: set[Path] = set()
 
 
 class Case(NamedTuple):
@@ -73,7 +74,8 @@ def convert(case: Case, target: Target, file: Path) -> str | None:
 
 def convert_with_peer(case: Case, peers: Path, file: Path) -> str | None:
     """Paddle2ONNX writes one file for every runtime."""
-    if not file.exists():
+    if not file.exists() and file not in _TRIED:
+        _TRIED.add(file)
         command = [peers.absolute() / "bin/paddle2onnx", "-m", case.folder, "-mf", case.program.name, "-ov", "17"]
         with tempfile.TemporaryDirectory() as folder:  # It leaves files where it runs.
             environment = os.environ | {"POLYGRAPHY_INSTALL_CMD": "false"}  # Else it runs pip.

@@ -53,8 +53,21 @@ def _product_by_halving(onnx: Builder, factors: Value, count: int) -> Value:
     return _product_by_halving(onnx, onnx.concat([first * second, *odd], 0), (count + 1) // 2)
 
 
+@decomposes("ReduceMax", avoids=False)
+def reduce_max(onnx: Builder, x: Value, axes: Value | None = None, **attrs: Any) -> Value:
+    """The largest high half, and the largest low half that goes with it. Float64 holds each."""
+    if x.dtype is not INT64:
+        raise Refusal("compares")
+    high, low = (onnx.cast(half, FLOAT64) for half in halves(x))
+    is_beaten = high < onnx.ReduceMax(high, axes, noop_with_empty_axes=attrs["noop_with_empty_axes"])
+    parts = [onnx.ReduceMax(half, axes, **attrs) for half in (high, onnx.Where(is_beaten, -2.0 * HALF_WORD, low))]
+    return onnx.cast(parts[0], INT64) * HALF_WORD + onnx.cast(parts[1], INT64)
+
+
 @decomposes("ReduceMin")
 def reduce_min(onnx: Builder, x: Value, axes: Value | None = None, **attrs: Any) -> Value:
+    if x.dtype is INT64:  # This reverses the order, and never overflows.
+        return -1 - onnx.ReduceMax(-1 - x, axes, **attrs)
     if not x.dtype.is_float:
         raise Refusal("can't negate every integer")
     return -onnx.ReduceMax(-x, axes, **attrs)

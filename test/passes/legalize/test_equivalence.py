@@ -218,6 +218,26 @@ def test_searching_int64_on_a_runtime_that_searches_only_floats(op, axis):
     assert_same(run_onnx(data, case.feed), case.expected())
 
 
+@pytest.mark.parametrize(
+    ("case", "release"),
+    [
+        (Case("Max", LARGE, 2**31), "1.23"),
+        (Case("Min", np.int64([3, 1]), [2**31, 2]), "1.23"),
+        (Case("Clip", LARGE, -(2**33), 2**53), "1.23"),
+        (Case("Sign", LARGE), "1.23"),
+        (Case("ReduceMax", LARGE, [1], keepdims=0), "1.23"),
+        (Case("ReduceMin", LARGE), "1.23"),
+        (Case("Floor", A([3e9, -1e20, -2.5, np.inf], "float32")), "1.15"),
+    ],
+    ids=lambda item: getattr(item, "op", item),
+)
+def test_large_numbers_avoid_the_kernels_that_older_runtimes_get_wrong(case, release):
+    SetTarget(f"onnxruntime@{release}").apply(make_context(), module := case.module())
+    data = legalized(module, 17)
+    assert op_types(data) != [case.op]
+    assert_same(run_onnx(data, case.feed), case.expected(), (0, 0))
+
+
 @pytest.mark.parametrize(("op", "function"), [("Erf", math.erf), ("Expm1", math.expm1), ("Log1p", math.log1p)])
 def test_all_the_digits_of_float64(op, function):
     case = Case(op, x := A([*np.linspace(-0.999, 7, 999), 1e-17, -1e-200, 700, np.inf, np.nan]))
