@@ -104,6 +104,7 @@ BUILT_IN = (
         opsets=_MEASURED_OPSETS,
         faults=_faults("opencv-4.10"),
         engine="opencv",
+        needs_fixed_shapes=True,
     ),
     Target("mnn", "MNN", release="3.6", opsets=_MEASURED_OPSETS, faults=_faults("mnn"), engine="mnn"),
     Target(

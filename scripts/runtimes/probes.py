@@ -411,6 +411,8 @@ def movement() -> Iterator[Probe]:
         (VECTOR, [2, 3, 6]),
         (SCALAR, [3]),
         (normal(3, 1), [3, 4]),
+        (normal(1, 3, 1), [2, 3, 4]),
+        (normal(2, 1, 1), [2, 3, 4]),
         (normal(3, 1), A([2, 1, 4])),
         (SCALAR, A([2, 3])),
         (weight(1, 6), A([3, 1])),
