@@ -48,6 +48,8 @@ class Emitter:
         self._none: Operation | None = None
         self._sources: dict[Size, list[tuple[Value, int]]] = {}
         self._source_log: list[Size] = []
+        self._convolved: dict[Size, int] = {}
+        """For each spatial size of a convolution's result, where in the log that first showed."""
 
     def emit(
         self,
@@ -221,6 +223,8 @@ class Emitter:
         if not value.containers:
             for axis, dim in enumerate(value.dims or ()):
                 if isinstance(dim, Size):
+                    if axis >= 2 and value.made_by("Conv"):
+                        self._convolved.setdefault(dim, len(self._source_log))
                     self._sources.setdefault(dim, []).append((value, axis))
                     self._source_log.append(dim)
 
@@ -244,7 +248,7 @@ class Emitter:
         """Whether a size is proved not to be zero. Runtimes stop at a convolution whose result has no pixels."""
         if isinstance(size, int):
             return size > 0
-        if any(axis >= 2 and value.made_by("Conv") for value, axis in self._sources.get(size, ())):
+        if size in self._convolved:
             return True
         if as_atom(size) or not never_negative(size):
             return False
@@ -259,7 +263,10 @@ class Emitter:
         finally:
             self.block, self.before = place
             while len(self._source_log) > mark:
-                self._sources[self._source_log.pop()].pop()
+                size = self._source_log.pop()
+                self._sources[size].pop()
+                if self._convolved.get(size) == len(self._source_log):
+                    del self._convolved[size]
 
 
 def _unsupported_types(form: Schema, inputs: Sequence[Value | None]) -> dict[str, DType]:

@@ -108,3 +108,19 @@ def test_folding_does_not_blow_up_the_model():
     onnx, _ = start(())
     assert onnx.full([4, 4], 1.5, FLOAT32).const.tolist() == [[1.5] * 4] * 4
     assert onnx.full([1 << 20, 1 << 20], 1.5, FLOAT32).tensor is None
+
+
+def test_a_convolution_proves_its_size_positive_only_in_its_scope():
+    onnx, x = start((None, 2, None))
+    batch, _, length = x.shape
+    kernel = normal(2, 2, 1)
+    with onnx.scope():
+        assert onnx.Conv(x, kernel).shape == x.shape
+        assert onnx.is_positive(length)
+    assert not onnx.is_positive(length)
+
+    onnx.Conv(x, kernel)
+    with onnx.scope():
+        onnx.Conv(x, kernel)
+    assert onnx.is_positive(length)
+    assert not onnx.is_positive(batch)
