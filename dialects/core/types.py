@@ -93,6 +93,11 @@ def _read(type: Attribute) -> TypeInfo | None:
     return None
 
 
+def is_float(type: Attribute) -> bool:
+    info = type_info(type)
+    return info is not None and info.dtype.is_float
+
+
 def is_none(type: Attribute) -> bool:
     return type.__class__ is NoneType
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from p2o.dialects.core.types import type_info
+from p2o.dialects.core.types import is_float, type_info
 from p2o.dialects.onnx import RANDOM_OPS
 
 _CHOICES = {"ArgMax", "ArgMin", "Compress", "Hardmax", "NonMaxSuppression", "NonZero", "TopK", "Unique"}
@@ -50,11 +50,6 @@ def _floats_behind(values: list[SSAValue], affected: Collection[SSAValue]) -> li
     """The floats among them, and those that the others are computed from, as a mask is from scores."""
     found = list(dict.fromkeys(values))
     for value in found:
-        if not _is_float(value) and isinstance(op := value.owner, Operation):
+        if not is_float(value.type) and isinstance(op := value.owner, Operation):
             found += [operand for operand in op.operands if operand in affected and operand not in found]
-    return list(filter(_is_float, found))
-
-
-def _is_float(value: SSAValue) -> bool:
-    info = type_info(value.type)
-    return info is not None and info.dtype.is_float
+    return [value for value in found if is_float(value.type)]

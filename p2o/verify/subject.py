@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from p2o.dialects import functions
 from p2o.dialects.core.locations import origin
-from p2o.dialects.core.types import type_info
+from p2o.dialects.core.types import is_float, type_info
 from p2o.passes.analysis.aliases import Aliases
 from p2o.passes.analysis.dataflow import Dataflow, is_constant, is_plain, reads, shown_results
 from p2o.runtime.op_kinds import is_quantizer, is_random, makes_a_choice
@@ -75,7 +75,7 @@ class Subject:
     @cached_property
     def has_hidden_choices(self) -> bool:
         """Whether some choice, such as an argmax, shows in no output of floats."""
-        floats = (value for value in self.outputs if (info := type_info(value.type)) and info.dtype.is_float)
+        floats = (value for value in self.outputs if is_float(value.type))
         hidden = set(self.ops) - set(self.flow().needed(floats))
         return any(makes_a_choice(inner) for op in hidden for inner in op.walk())
 

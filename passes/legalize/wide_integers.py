@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 
 from p2o.dialects import functions
 from p2o.dialects.core.dtypes import INT64
-from p2o.dialects.core.types import type_info
+from p2o.dialects.core.types import is_float, type_info
 from p2o.dialects.onnx import ConstantOp, StandardOp, YieldOp
 from p2o.dialects.weights.evaluation import load
 from p2o.passes.builder import is_guard
@@ -50,13 +50,8 @@ def _sources(function: FuncOp) -> Iterator[SSAValue]:
             array = load(op.tensor)
             if ((array < _INT32.min) | (array > _INT32.max)).any():
                 yield op.results[0]
-        elif op.name == "onnx.Cast" and _is_float(op.operands[0]) and not _is_verdict(op.operands[0]):
+        elif op.name == "onnx.Cast" and is_float(op.operands[0].type) and not _is_verdict(op.operands[0]):
             yield op.results[0]
-
-
-def _is_float(value: SSAValue) -> bool:
-    info = type_info(value.type)
-    return info is not None and info.dtype.is_float
 
 
 def _is_verdict(value: SSAValue) -> bool:
