@@ -119,16 +119,24 @@ def cells(cases: Sequence[Case], target: Target, peers: Path | None = None) -> l
         else:
             jobs[case] = Job(file, [feed for feed, _ in case.samples(target)], SECONDS)
     outcomes = run_all(target.name, list(jobs.values()))
-    ran = [judge(case, target, outcome) for case, outcome in zip(jobs, outcomes)]
-    return [*refused, *(cell if cell.verdict == "match" else _if_guarded(cell, jobs[cell.case]) for cell in ran)]
+    return [*refused, *(_judge_with_guards(case, target, jobs[case], outcome) for case, outcome in zip(jobs, outcomes))]
 
 
-def _if_guarded(cell: Cell, job: Job) -> Cell:
-    """A guard that stops the model counts as a refusal. ONNX Runtime quotes it, where others crash or give NaN."""
-    if GUARD_PREFIX.encode() not in job.file.read_bytes():
+def _judge_with_guards(case: Case, target: Target, job: Job, outcome: Outcome) -> Cell:
+    """A guard counts as a refusal if it stops ONNX Runtime, and the same run on the target stops or gives only NaN."""
+    cell = judge(case, target, outcome)
+    if cell.verdict == "match" or GUARD_PREFIX.encode() not in job.file.read_bytes():
         return cell
-    error = run_all("onnxruntime", [job])[0].error or ""
-    return Cell(cell.case, "refused", error) if GUARD_PREFIX in error else cell
+    (reference,) = run_all("onnxruntime", [job])
+    run = len(reference.results)
+    is_right_so_far = judge(case, target, Outcome(outcome.results[:run], None)).verdict != "wrong"
+    has_stopped = len(outcome.results) == run or (len(outcome.results) > run and _is_all_nan(outcome.results[run]))
+    return Cell(case, "refused", reference.error) if reference.error and is_right_so_far and has_stopped else cell
+
+
+def _is_all_nan(outputs: Sequence[np.ndarray]) -> bool:
+    floats = [array for array in outputs if array.dtype.kind == "f" and array.size]
+    return bool(floats) and all(np.isnan(array).all() for array in floats)
 
 
 def find_cases(folders: Sequence[str]) -> list[Case]:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Save the samples of the consistency matrix as cases, with Paddle's outputs, so that Paddle runs only once.
+"""Save the consistency matrix, or random programs, as cases with Paddle's outputs, so that Paddle runs only once.
 
 Each row gives its first element type. Every other sample has dynamic shapes. Inputs are made finite and not empty,
 since that is what the runtimes other than ONNX Runtime are held to.
@@ -19,6 +19,7 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "test"))
 
 from consistency.harness import trace
 from consistency.table import Sample, rows
+from random_programs.programs import saved_program
 from support import run_paddle
 
 
@@ -29,6 +30,11 @@ def ordinary(array: np.ndarray) -> np.ndarray:
         return array
     distinct = np.linspace(1.1, 1.9, array.size).reshape(array.shape)
     return np.where(np.isfinite(array), array, distinct).astype(array.dtype)
+
+
+def save_sample(file: Path, feed: dict[str, np.ndarray], outputs: list[np.ndarray]) -> None:
+    arrays = {f"in:{name}": array for name, array in feed.items()}
+    np.savez(file, **arrays, **{f"out:{index}": array for index, array in enumerate(outputs)})
 
 
 def record(sample: Sample, dynamic: bool, folder: Path) -> None:
@@ -42,8 +48,7 @@ def record(sample: Sample, dynamic: bool, folder: Path) -> None:
         return
     if not feed:
         return
-    arrays = {f"in:{name}": array for name, array in feed.items()}
-    np.savez(folder / "sample0.npz", **arrays, **{f"out:{index}": array for index, array in enumerate(outputs)})
+    save_sample(folder / "sample0.npz", feed, outputs)
     (folder / "case.json").write_text(json.dumps({"compare": "shape" if sample.compare == "shape" else "close"}))
 
 
@@ -58,12 +63,28 @@ def record_the_rest(folder: Path) -> None:
                 record(sample, dynamic, case)
 
 
+def record_program(seed: int, folder: Path) -> None:
+    """Random programs show the faults that take several ops, which a runtime's own optimiser has."""
+    folder.mkdir(parents=True)
+    program = saved_program(seed, folder)
+    runs = [(x, outputs) for x, outputs in zip(program.inputs, program.expected) if isinstance(outputs, list)]
+    finite = [(x, outputs) for x, outputs in runs if x.size and all(np.isfinite(y).all() for y in outputs)]
+    for index, (x, outputs) in enumerate(finite):
+        save_sample(folder / f"sample{index}.npz", {"x0": x}, outputs)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("--programs", type=int, metavar="COUNT", help="record random programs instead of the matrix")
+    args = parser.parse_args()
+    if args.programs:
+        for seed in range(args.programs):
+            if not (case := args.folder / f"program-{seed}").exists():
+                record_program(seed, case)
+        return 0
     while True:  # If Paddle crashes, the case's folder stays without a sample, and the next process skips it.
-        child = multiprocessing.get_context("fork").Process(target=record_the_rest, args=(folder,))
+        child = multiprocessing.get_context("fork").Process(target=record_the_rest, args=(args.folder,))
         child.start()
         child.join()
         if child.exitcode >= 0:

@@ -165,6 +165,68 @@ def norms(rng, dims):
     return f"(lambda z: z / {spread.replace(z, 'z', 1)})({z}) * {gain} + {bias}"
 
 
+@motif(4)
+def image_layers(rng, dims):
+    """The blocks of detectors and segmenters, which runtimes fuse and keep in layouts of their own."""
+    if len(dims) != 4 or not dims[1]:
+        return None
+    pool, mode = rng.choice(["max_pool2d", "avg_pool2d"]), rng.choice(["nearest", "bilinear"])
+    gate = _convolution(rng, dims, "F.adaptive_avg_pool2d(x, 1)", outputs=dims[1], kernel=1, options="padding=0")
+    same = _convolution(rng, dims, outputs=dims[1], kernel=3, options="padding=1")
+    forms = [
+        f"F.{pool}(x, {rng.choice([2, 3])}, {rng.choice([1, 2])}, 1, ceil_mode={rng.random() < 0.3})",
+        f"F.interpolate(x, scale_factor={rng.choice([2, 1.5])}, mode='{mode}')",
+        f"x + F.interpolate(F.{pool}(x, 3, 2, 1), paddle.shape(x)[2:], mode='{mode}')",
+        f"x * F.{rng.choice(['sigmoid', 'hardsigmoid'])}({gate})",
+        f"F.{rng.choice(['relu', 'relu6', 'silu', 'leaky_relu'])}(x + {same})",
+        f"paddle.concat([x, {same}], 1)",
+        f"F.prelu(x, {weight(rng, dims[1])})",
+        f"F.channel_shuffle(paddle.concat([x, {same}], 1), 2)",
+        f"F.pixel_shuffle(paddle.concat([x, -x, x.sin(), {same}], 1), 2)",
+        "x.flatten(2).transpose([0, 2, 1])",
+    ]
+    return rng.choice(forms)
+
+
+@motif(4)
+def transformer_layers(rng, dims):
+    if not (width := dims[-1]):
+        return None
+    gain, bias, square = weight(rng, width), weight(rng, width), weight(rng, width, width)
+    scores = f"paddle.matmul(x @ {square}, x, transpose_y=True) * 0.5"
+    forms = [
+        f"F.gelu(x, approximate={rng.random() < 0.3})",
+        f"F.layer_norm(x + x @ {square}, {width}, {gain}, {rng.choice([bias, None])}, epsilon=0.5)",
+        f"x * (x.pow(2).mean(-1, keepdim=True) + 0.5).rsqrt() * {gain}",
+        f"F.softmax(x, {any_axis(rng, dims)})",
+        f"F.softmax({scores}) @ x",
+        f"F.softmax({scores} + paddle.triu(paddle.full_like({scores}, -1e4), 1)) @ x",
+        f"F.silu(x @ {square}) * x",
+    ]
+    return rng.choice(forms)
+
+
+@motif(3)
+def counting(rng, dims):
+    """Integers and masks that follow from the sizes, so that no rounding can change them."""
+    axis = dynamic_axis(rng, dims)
+    n, spread = f"size(x, {axis})", [-1 if other == axis else 1 for other in range(len(dims))]
+    places = f"paddle.arange({n}, dtype='int64')"
+    mask = f"({places} % {rng.choice([2, 3])} == 0).reshape({spread}).expand(paddle.shape(x))"
+    forms = [
+        f"paddle.where({mask}, x, x.sin())",
+        f"x * ({mask}.cast('int64').sum({axis}, keepdim=True) - 1).cast('float32')",
+        f"x + ({mask}.cast('int32').cumsum({axis}) // 2).cast('float32')",
+        f"paddle.take_along_axis(x, {mask}.cast('int64').cumsum({axis}) - 1, {axis})",
+        f"paddle.gather(x, ({places}.cast('float32') / {rng.choice([3, 7])}).floor().cast('int64'), {axis})",
+        f"x / {n}.cast('float32')",
+        f"paddle.topk(x, 1, {axis})[0]",
+        f"paddle.roll(x, 1, {axis}) + paddle.flip(x, {axis})",
+        f"paddle.tile(x, {[2 if size < 0 else 1 for size in spread]})",
+    ]
+    return rng.choice(forms)
+
+
 def _partial(rng, dims, axis):
     """A number that can be computed only if `x` has at least three items along `axis`, and sometimes not even then."""
     last = len(dims) - 1
