@@ -39,9 +39,10 @@ class Builder(ControlFlowBuilder, OpCalls):
 
     def leave_rank_open(self) -> bool:
         """Asks that the op's result be left without a rank, though the file declares one. False if it must have it."""
-        if not self.pins_ranks:
-            self.open_ranks.add(self.source)
-        return not self.pins_ranks
+        if self.pins_ranks or self.target.fails_on("rank=unknown"):
+            return False
+        self.open_ranks.add(self.source)
+        return True
 
     @functools.cached_property
     def open_ranks(self) -> set[Operation]:

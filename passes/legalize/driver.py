@@ -22,9 +22,9 @@ from p2o.dialects.onnx import ConstantOp, StandardOp
 from p2o.dialects.onnx.forms import is_spelled_for
 from p2o.dialects.onnx.schema import MAX_OPSET, MIN_OPSET, VERSIONS
 from p2o.passes.builder import Node, Value
+from p2o.passes.legalize import ports
 from p2o.passes.legalize.faults import FaultFinder
 from p2o.passes.legalize.legality import Legality, NeedsOpset
-from p2o.passes.legalize.ports import anchor_inputs, complaints_about_ports, copy_returned_inputs, takes_single_samples
 from p2o.passes.legalize.registry import load_rules
 from p2o.passes.legalize.runtime_rewrites import spell_around_optimizer
 from p2o.passes.legalize.unrolling import unroll
@@ -82,6 +82,8 @@ class LegalizeOnnx(ModulePass):
             failures = self._legalize(op, opset)
         if failures:
             raise self._error(op, opset, failures)
+        if target.fails_on("shared_constant"):
+            _copy_shared_constants(op)
         op.attributes[functions.OPSET] = i64_attr(opset)
 
     def _legalize(self, module: ModuleOp, opset: int) -> list[_Failure]:
@@ -116,12 +118,23 @@ def _fit_to(target: Target, module: ModuleOp) -> None:
     if not target.has("Loop"):
         rewrite(module, {"Loop": [unroll]})
     for function in functions.functions(module):
-        if complaints := list(complaints_about_ports(target, function)):
+        if complaints := list(ports.complaints_about_ports(target, function)):
             raise P2OError(*complaints)
-        if takes_single_samples(target):
-            anchor_inputs(target, function)
+        if ports.takes_single_samples(target):
+            ports.anchor_inputs(target, function)
         if not target.is_onnx_runtime:
-            copy_returned_inputs(target, function)
+            ports.copy_returned_inputs(target, function)
+        if target.fails_on("shared_output"):
+            ports.copy_shared_outputs(function)
+
+
+def _copy_shared_constants(module: ModuleOp) -> None:
+    """OpenCV 4 turns a constant that one op computes with into a layer, which other ops then take for an input."""
+    for constant in [op for op in module.walk() if isinstance(op, ConstantOp)]:
+        assert constant.parent is not None
+        for use in list(constant.results[0].uses)[1:]:
+            constant.parent.insert_op_after(copy := constant.clone(), constant)
+            use.operation.operands[use.index] = copy.results[0]
 
 
 def _first_of_each_source(failures: list[_Failure]) -> list[tuple[Operation, str]]:
@@ -192,7 +205,7 @@ class _Legalizer(Rewriter):
             if earlier is not None:
                 _inherit(value, earlier)
         if self.faults:
-            self.faults.note_sizes(node)
+            self.faults.note(node)
         return node
 
     def _replace(self, node: Node, values: Sequence[Value | None], previous: Operation | None) -> Operation | None:

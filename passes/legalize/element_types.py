@@ -11,7 +11,7 @@ from p2o.dialects.onnx.schema import Formal, Schema, schema_at, type_key
 from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.legalize.kernels import faulty_types
 from p2o.passes.legalize.magnitudes import is_small
-from p2o.passes.legalize.traits import data_of
+from p2o.passes.legalize.traits.general import data_of
 from p2o.passes.targets import Target
 from p2o.passes.targets.profile import runnable_types
 

@@ -8,13 +8,15 @@ from contextlib import suppress
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from p2o.dialects.core.dtypes import BY_NAME
+from p2o.dialects.core.dtypes import BY_NAME, INT32, INT64
 from p2o.dialects.core.locations import origin
 from p2o.dialects.core.types import type_info
 from p2o.passes.builder import Builder, Node
 from p2o.passes.legalize.element_types import find_promotion, promote
 from p2o.passes.legalize.registry import DECOMPOSITIONS, WORKAROUNDS, decompose
-from p2o.passes.legalize.traits import data_of, traits_of
+from p2o.passes.legalize.traits import traits_of
+from p2o.passes.legalize.traits.by_op import selection_traits
+from p2o.passes.legalize.traits.general import data_of
 from p2o.passes.legalize.wide_integers import wide_integers
 from p2o.passes.rewriting.rewriter import Replacement
 from p2o.passes.targets import Target
@@ -23,12 +25,13 @@ from p2o.support.diagnostics import Refusal
 
 _SELECTING = ("Compress", "NonMaxSuppression", "NonZero", "Unique")
 _SUSPICIONS = {
-    *("drops_high_word", "from_end", "meets_threshold", "negative_indices", "outnumbering"),
-    *("selected", "shares_start", "sorts_all", "uses_counter", "wraps"),
+    *("drops_high_word", "from_end", "long", "meets_threshold", "negative_indices", "outnumbering"),
+    *("selected", "shares_start", "ties", "uses_counter", "wraps"),
 }
 """Traits that say what an op's operands may hold. After a workaround they don't, though that can't be seen."""
 _NARROWED = {
     "float64": "needs float64, which {target} computes in float32; cast to float32 in the model",
+    "long": "may need more of an int32 than the 24 bits that {target} keeps; cast to float32 in the model",
     "large": "may need more of an int64 than the 32 bits that {target} keeps; cast to int32 in the model",
 }
 
@@ -39,7 +42,9 @@ _Step = tuple[str, Fault]
 class FaultFinder:
     def __init__(self, target: Target, table: FaultTable, function: FuncOp) -> None:
         self.target, self.table = target, table
-        self._wide = wide_integers(function)
+        self._wide = wide_integers(function, INT64, bits=31)
+        self._long = wide_integers(function, INT32, bits=24)
+        """The int32 values, and those computed from them, that a float32 may not hold."""
         infos = [type_info(argument.type) for argument in function.args]
         self._has_fixed_inputs = all(info and info.dims is not None and None not in info.dims for info in infos)
         self._selected: set[object] = set()
@@ -52,7 +57,10 @@ class FaultFinder:
             self._steps.update(dict.fromkeys(new, steps))
             self._steps.update((inner, steps) for op in new for inner in op.walk() if not inner.regions)
 
-    def note_sizes(self, node: Node) -> None:
+    def note(self, node: Node) -> None:
+        """Passes on to an op's results what is known of its operands."""
+        if any(value.ssa in self._long for value in node.operands):
+            self._long.update(value.ssa for value in node.outputs if value.ssa and value.dtype in (INT32, INT64))
         if self._has_fixed_inputs or node.name in _SELECTING or self._is_selected(node):
             self._selected.update(value.ssa for value in node.outputs if value.static_shape is None)
 
@@ -66,7 +74,7 @@ class FaultFinder:
         """In order: a workaround, an exact promotion, a decomposition. None if the op has no fault."""
         traits, known = self._traits(node), self.table.of(node.name)
         for trait in _NARROWED.keys() & traits:
-            if {trait} in self.table.of("*"):
+            if self.target.fails_on(trait):
                 onnx.inexact(_NARROWED[trait].format(target=self.target.name))
                 traits.remove(trait)
         if not (faults := [fault for fault in known if fault <= traits]):
@@ -100,7 +108,9 @@ class FaultFinder:
     def _traits(self, node: Node) -> set[str]:
         traits = traits_of(node)
         if self._is_selected(node):
-            traits.add("selected")
+            traits |= {"selected", *selection_traits(node, [v for v in node.operands if v.ssa in self._selected])}
+        if data_of(node).dtype.is_integer and any(value.ssa in self._long for value in node.operands):
+            traits.add("long")
         if any(value.ssa in self._wide for value in (*node.operands, *node.outputs)):
             traits.add("large")
         cleared = {trait for name, fault in self._steps.get(node.op, ()) if name == node.name for trait in fault}

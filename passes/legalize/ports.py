@@ -12,21 +12,20 @@ from p2o.dialects.core.attributes import to_python
 from p2o.dialects.core.dtypes import FLOAT32
 from p2o.dialects.core.locations import NODE_NAME
 from p2o.dialects.core.types import type_info
+from p2o.dialects.onnx import ConstantOp, StandardOp
 from p2o.passes.builder import Builder, Value, is_guard
 from p2o.passes.builder.guards import GUARD_PREFIX
 from p2o.passes.builder.inexact import allows_inexact
-from p2o.passes.legalize.traits import WINDOWED
+from p2o.passes.formulas.rounding import barrier
+from p2o.passes.legalize.traits.general import ELEMENTWISE, WINDOWED
 from p2o.passes.rewriting.inference import bind_inputs
+from p2o.passes.rewriting.patterns.dialects import OnnxBuilder
 from p2o.passes.targets import Target
 
 
 def takes_single_samples(target: Target) -> bool:
     """Whether its tensors have no batch axis, as ncnn's."""
-    return _fails_on(target, "unbatched")
-
-
-def _fails_on(target: Target, trait: str) -> bool:
-    return target.faults is not None and {trait} in target.faults.of("*")
+    return target.fails_on("unbatched")
 
 
 def complaints_about_ports(target: Target, function: FuncOp) -> Iterator[str]:
@@ -40,13 +39,17 @@ def complaints_about_ports(target: Target, function: FuncOp) -> Iterator[str]:
         elif takes_single_samples(target) and (info.dtype is not FLOAT32 or (info.dims or ())[:-1][:1] != (1,)):
             advice = "make the batch 1 with --input-shape, or choose another --target"
             yield f"{target.name} takes one float32 sample at a time, and '{port.name}' is {argument.type}; {advice}"
-        elif not argument.first_use and _fails_on(target, "unused_input"):
+        elif not argument.first_use and target.fails_on("unused_input"):
             yield f"no output depends on the input '{port.name}', which {target.name} can't load; export without it"
     results = [type_info(value.type) for value in functions.returned(function)]
     for info, port in zip(results, functions.outputs(function)):
-        if info and 0 in (info.dims or ()) and _fails_on(target, "empty_output"):
+        if info and 0 in (info.dims or ()) and target.fails_on("empty_output"):
             advice = "leave it out with --outputs"
             yield f"the output '{port.name}' is always empty, which {target.name} can't return; {advice}"
+    for value, port in zip(functions.returned(function), functions.outputs(function)):
+        if isinstance(value.owner, ConstantOp) and target.fails_on("constant_output"):
+            advice = "leave it out with --outputs"
+            yield f"the output '{port.name}' is a constant, which {target.name} can't return; {advice}"
     can_stop = target.checks_indices or any(info and info.dtype.is_float for info in results)
     if not can_stop and not allows_inexact(function) and (guard := next(filter(is_guard, function.walk()), None)):
         reason = to_python(guard.attributes[NODE_NAME]).removeprefix(GUARD_PREFIX)
@@ -60,6 +63,20 @@ def copy_returned_inputs(target: Target, function: FuncOp) -> None:
     onnx.before = end
     inputs: dict[SSAValue, Value] = dict(zip(function.args, bind_inputs(onnx, function, function.args)))
     end.operands = [onnx.ssa(onnx.Identity(inputs[value])) if value in inputs else value for value in end.operands]
+
+
+def copy_shared_outputs(function: FuncOp) -> None:
+    """MNN moves an activation in front of the reshape before it, even if the reshape's own result is an output."""
+    for end in [op for op in function.walk() if op.next_op is None]:
+        onnx = OnnxBuilder(function, end)
+        for index, value in enumerate(end.operands):
+            is_shared = isinstance(value.owner, StandardOp) and any(_is_activation(use.operation) for use in value.uses)
+            if is_shared and (result := onnx.view(value)) is not None:
+                end.operands[index] = onnx.ssa(barrier(onnx, result))
+
+
+def _is_activation(op: Operation) -> bool:
+    return isinstance(op, StandardOp) and op.schema.name in ELEMENTWISE
 
 
 def anchored(onnx: Builder, x: Value) -> Value:

@@ -1,7 +1,7 @@
 """Spells valid graphs another way where ONNX Runtime's own optimiser, which is on by default, would break them.
 
 Legalization makes some of these graphs itself, so this looks at its result, in which ops may have their older forms.
-Most cures hide a value from the optimiser behind `Max(x, x)`, which it neither removes nor looks through.
+Most cures hide a value from the optimiser behind a barrier.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from p2o.dialects.onnx import ConstantOp, StandardOp
 from p2o.dialects.onnx.inference.shapes import BROADCASTING, UNARY
 from p2o.dialects.weights.evaluation import load
 from p2o.passes.builder import Value
+from p2o.passes.formulas.rounding import barrier
 from p2o.passes.rewriting.dead_code import erase
 from p2o.passes.rewriting.patterns.dialects import OnnxBuilder
 
@@ -48,7 +49,7 @@ class _Site:
 
     def hide_operand(self, index: int) -> bool:
         onnx, operands = self.builder()
-        self.op.operands[index] = onnx.ssa(onnx.Max(operands[index], operands[index]))
+        self.op.operands[index] = onnx.ssa(barrier(onnx, operands[index]))
         return True
 
     def replace_by(self, value: Value) -> bool:

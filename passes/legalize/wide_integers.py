@@ -1,4 +1,4 @@
-"""Finds the int64 values that may need more than 32 bits, which is all that some runtimes keep.
+"""Finds the integers that may need more bits than a runtime keeps. Some hold an int64 in 32, or an int32 in a float.
 
 One that indexes or counts anywhere is taken to fit, and so is an input that is only compared or cast, like a mask.
 """
@@ -7,12 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from p2o.dialects import functions
-from p2o.dialects.core.dtypes import INT64
+from p2o.dialects.core.dtypes import INT64, DType
 from p2o.dialects.core.types import is_float, type_info
 from p2o.dialects.onnx import ConstantOp, StandardOp, YieldOp
 from p2o.dialects.weights.evaluation import load
@@ -21,14 +20,13 @@ from p2o.passes.builder import is_guard
 _ARITHMETIC = ("onnx.Div", "onnx.MatMul", "onnx.Mod", "onnx.Mul", "onnx.Pow", "onnx.ReduceProd")
 _COUNTING = ("ConstantOfShape", "Loop", "OneHot", "Range")
 """The first operand of these is a count or an index."""
-_INT32 = np.iinfo(np.int32)
 
 
-def wide_integers(function: FuncOp) -> set[SSAValue]:
-    """The inputs, constants and casts of floats where such values start."""
+def wide_integers(function: FuncOp, dtype: DType, bits: int) -> set[SSAValue]:
+    """The inputs, constants and casts of floats where values start that may need more than `bits` and a sign."""
     returned, wide = set(functions.returned(function)), set[SSAValue]()
-    for source in filter(_is_int64, _sources(function)):
-        reached = _computed_from(source)
+    for source in (value for value in _sources(function, dtype, bits) if _is_of(dtype, value)):
+        reached = _computed_from(source, dtype)
         uses = [use for value in reached for use in value.uses]
         if any(_indexes_or_counts(use.operation, use.index) for use in uses):
             continue
@@ -38,17 +36,17 @@ def wide_integers(function: FuncOp) -> set[SSAValue]:
     return wide
 
 
-def _is_int64(value: SSAValue) -> bool:
+def _is_of(dtype: DType, value: SSAValue) -> bool:
     info = type_info(value.type)
-    return info is not None and info.dtype is INT64
+    return info is not None and info.dtype is dtype
 
 
-def _sources(function: FuncOp) -> Iterator[SSAValue]:
+def _sources(function: FuncOp, dtype: DType, bits: int) -> Iterator[SSAValue]:
     yield from function.args
     for op in function.walk():
-        if isinstance(op, ConstantOp) and op.tensor.dtype is INT64:
+        if isinstance(op, ConstantOp) and op.tensor.dtype is dtype:
             array = load(op.tensor)
-            if ((array < _INT32.min) | (array > _INT32.max)).any():
+            if ((array < -(1 << bits)) | (array >= 1 << bits)).any():
                 yield op.results[0]
         elif op.name == "onnx.Cast" and is_float(op.operands[0].type) and not _is_verdict(op.operands[0]):
             yield op.results[0]
@@ -62,11 +60,12 @@ def _is_verdict(value: SSAValue) -> bool:
     return isinstance(op, Operation) and is_guard(op)
 
 
-def _computed_from(source: SSAValue) -> set[SSAValue]:
+def _computed_from(source: SSAValue, dtype: DType) -> set[SSAValue]:
     reached, pending = {source}, [source]
     while pending:
         for use in pending.pop().uses:
-            following = set(filter(_is_int64, _receivers(use.operation, use.index))) - reached
+            receivers = _receivers(use.operation, use.index)
+            following = {value for value in receivers if _is_of(dtype, value) or _is_of(INT64, value)} - reached
             reached |= following
             pending += following
     return reached

@@ -17,6 +17,8 @@ from p2o.support.diagnostics import Refusal
 
 def cannot_fail(node: Node) -> bool:
     proof = _PROOFS.get(node.name)
+    if node.name == "Slice" and node.output.static_shape is None and not node.output.builder.target.is_onnx_runtime:
+        return False  # It may be empty, and other runtimes fail on many empty tensors.
     try:
         return proof is not None and not any(value.containers for value in node.operands) and proof(node)
     except Refusal:  # A rank is unknown.

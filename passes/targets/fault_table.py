@@ -1,6 +1,6 @@
 """Tables of the uses of ops that a runtime lacks or gets wrong.
 
-A line has ops, a tab, and their faults between bars. A fault is a list of the traits of `legalize/traits.py`, and
+A line has ops, a tab, and their faults between bars. A fault is a list of the traits of `legalize/traits/`, and
 shows on an op that has them all:
 
     Softmax LogSoftmax      float16 | axis=inner rank=5

@@ -60,6 +60,10 @@ class Target:
         """Whether it runs some form of this ONNX op."""
         return self.faults is None or ALWAYS not in self.faults.of(op)
 
+    def fails_on(self, trait: str) -> bool:
+        """Whether it gets every op or model wrong that has this trait."""
+        return self.faults is not None and {trait} in self.faults.of("*")
+
 
 _kernel_table = cache(read_table)
 

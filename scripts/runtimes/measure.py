@@ -12,6 +12,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import context_probes
+import control_flow_probes
 import numpy as np
 import probes
 from probe import Built, Probe
@@ -19,15 +21,17 @@ from running import RUNTIMES, WORK, Job, Outcome, difference, run_all
 
 from p2o.dialects.core.dtypes import BY_NAME
 from p2o.dialects.onnx.schema import schema
-from p2o.passes.legalize.traits import BROADCASTING, ELEMENTWISE
+from p2o.passes.legalize.traits.general import BROADCASTING, ELEMENTWISE
 from p2o.passes.targets import Target, find_target
 from p2o.passes.targets.fault_table import ALWAYS, FAULTS, Fault
 
 CHEAP_TO_AVOID = frozenset(
-    """auto_pad=SAME_UPPER ceil_mode=1 drops_high_word first_number from_batch from_end idle_rounding
-    implicit_strides keepdims=0 meets_threshold negative_axis negative_indices negative_scores omits_state outnumbering
-    partial returned selected sequence_lens=computed shares_start sorts_all uneven_pads uneven_residual uses_counter
-    initial_h=absent wraps""".split()  # noqa: SIM905
+    """auto_pad=SAME_UPPER ceil_mode=1 convolves drops_high_word first_number from_batch from_end
+    fused_and_truncated idle_rounding ignores_start implicit_strides in_gelu initial_h=absent inverted keepdims=0
+    long may_skip meets_threshold negative_axis negative_indices negative_scores nested_products odd_gain
+    omits_state outnumbering padded_point partial ranked_bias ranked_number returned second_rank=1 selected
+    sequence_lens=computed shared_scale shares_start skips_reshaped then_arithmetic ties uneven_pads uneven_residual
+    uses_counter varying_result wraps yields_image""".split()  # noqa: SIM905
 )
 """A fault that involves one of these is put down to it alone, since a few probes can't show all of its extent."""
 BROADCASTS = frozenset(["broadcast", "all_broadcast", "first_broadcast", "lower_rank"])
@@ -45,10 +49,16 @@ UNPROBED = [
     "rank=unknown",
     "beyond_rank_6",
 ]
+UNSTEADY = {
+    "mnn": {"ConvTranspose": "rank=5 unbatched", "Resize": "mode=linear rank=3"},
+    "opencv": {"If": "convolves"},
+}
+"""These read memory that they never wrote, so a probe passes or fails by chance."""
+FAMILIES = (*probes.FAMILIES, *context_probes.FAMILIES, *control_flow_probes.FAMILIES)
 TOLERANCES = {"float16": (1e-2, 1e-2), "float32": (1e-3, 1e-4), "float64": (1e-9, 1e-10)}
 
 
-def all_probes(families: Iterable[object] = probes.FAMILIES) -> Iterator[Built]:
+def all_probes(families: Iterable[object] = FAMILIES) -> Iterator[Built]:
     """Each probe with fixed sizes. An op's first also has other types, and one with a new trait has dynamic sizes."""
     seen: dict[str, set[str]] = defaultdict(set)
     anchored = set()
@@ -80,7 +90,8 @@ def complaints(target: str, built: Sequence[Built]) -> list[str | None]:
     (folder := WORK / "probes").mkdir(parents=True, exist_ok=True)
     files = [folder / f"{hashlib.sha1(probe.model).hexdigest()[:16]}.onnx" for probe in built]
     for file, probe in zip(files, built):
-        file.write_bytes(probe.model)
+        if not file.exists():
+            file.write_bytes(probe.model)
     outcomes = run_all(target, [Job(file, probe.feeds) for file, probe in zip(files, built)])
     return list(map(_complaint, built, outcomes))
 
@@ -143,6 +154,8 @@ def general_faults(target: Target) -> list[str]:
 def _suits(target: Target, general: Sequence[str], probe: Built) -> bool:
     if (probe.form == "anchored") != ("unbatched" in general) or not probe.traits.isdisjoint(general):
         return False
+    if "inverted" in probe.traits and not target.is_onnx_runtime:  # The others are not held to infinities.
+        return False
     if "large" in general and "drops_high_word" in probe.traits:
         return False
     return probe.form != "dynamic" or not (target.needs_fixed_shapes or target.is_onnx_runtime)
@@ -155,10 +168,13 @@ def measure(target: Target, built: Sequence[Built]) -> dict[str, list[Fault]]:
     results: dict[str, list[tuple[frozenset[str], bool]]] = defaultdict(list)
     with (WORK / f"{target.name}.failures").open("w") as log:
         for probe, complaint in zip(suitable, complaints(target.name, suitable)):
-            results[probe.op].append((probe.traits, not complaint))
+            results[probe.op].append((probe.traits - {"low_rank"}, not complaint))  # It is for all ops or none.
             if complaint:
                 print(probe.description, "::", complaint, file=log)
     lines = {op: blame(_with_plain_case(op, results[op])) for op in sorted(results)}
+    for op, text in UNSTEADY.get(target.name, {}).items():
+        fault = frozenset(text.split())
+        lines[op] = [fault, *(other for other in lines[op] if not fault <= other)]
     if target.is_onnx_runtime:
         lines = {op: faults for op, faults in lines.items() if faults}
     else:

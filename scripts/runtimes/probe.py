@@ -23,7 +23,8 @@ from p2o.passes.builder import Builder, Node, Value
 from p2o.passes.deploy.axis_names import NameAxes
 from p2o.passes.legalize.driver import LegalizeOnnx
 from p2o.passes.legalize.ports import anchored
-from p2o.passes.legalize.traits import BROADCASTING, INDEXING, traits_of
+from p2o.passes.legalize.traits import traits_of
+from p2o.passes.legalize.traits.general import BROADCASTING, INDEXING
 from p2o.passes.targets import DEFAULT_TARGET
 from p2o.passes.targets.profile import runnable_types
 
@@ -69,6 +70,7 @@ class Probe:
     varies  whether to try it in other types and with other sizes too
     build   a function of the builder and the operands that makes the op, and what follows it
     again   the inputs of a second run
+    later   those of further runs
     only    the one form in which to try it
     unfounded  traits that the compiler must suspect, and that these inputs don't have
     also    traits that only the ops around it show
@@ -81,6 +83,7 @@ class Probe:
         varies: bool = True,
         build: Callable[..., Sequence[Value]] | None = None,
         again: Sequence[np.ndarray] = (),
+        later: Sequence[Sequence[np.ndarray]] = (),
         only: Form | None = None,
         unfounded: Sequence[str] = (),
         also: Sequence[str] = (),
@@ -88,6 +91,7 @@ class Probe:
     ) -> None:
         self.op, self.attrs, self.varies, self.custom, self.again = op, attrs, varies, build, again
         self.operands = [np.asarray(x) if isinstance(x, np.generic) else x for x in operands]
+        self.later = [again, *later] if again else later
         self.only, self.unfounded, self.also = only, set(unfounded), set(also)
         indices = operands[1] if op in INDEXING else operands[0] if op == "OneHot" else None
         if isinstance(indices, np.ndarray) and indices.min() >= 0:
@@ -129,7 +133,7 @@ class Probe:
         return x.ndim > 0 and x.shape == self.inputs[0].shape and not is_list
 
     def built(self, form: Form) -> Built:
-        feeds = [self.inputs, self.again] if self.again else [self.inputs]
+        feeds = [self.inputs, *(self.later or [self.inputs])]  # A second run shows what the first left behind.
         if form == "selected":
             feeds = [[*self.inputs, np.full(len(self.inputs[0]), sign, "float32")] for sign in (1, -1)]
         onnx, values = self._begin(feeds[0], form)

@@ -11,47 +11,31 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from arrays import (
+    BATCH,
+    DISTINCT,
+    IMAGE,
+    MATRIX,
+    NOT_FINITE,
+    RANKS,
+    SCALAR,
+    SHAPES,
+    TYPES,
+    VECTOR,
+    WITH_EDGES,
+    A,
+    X,
+    Y,
+    floats,
+    integers,
+    normal,
+    weight,
+)
 from probe import Probe, fixed
 
 from p2o.dialects.core.dtypes import BY_NAME, FLOAT32, INT64
 from p2o.dialects.weights import Dense
 from p2o.passes.builder.builder import END
-from p2o.passes.builder.control_flow import Trip
-
-A = np.array
-SHAPES = {0: (), 1: (6,), 2: (1, 6), 3: (1, 4, 6), 4: (1, 4, 5, 6), 5: (1, 4, 3, 5, 6), 6: (1, 2, 3, 2, 5, 6)}
-TYPES = ("float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool")
-
-
-def normal(*shape: int, seed: int = 0) -> np.ndarray:
-    return np.asarray(np.random.default_rng([seed, *shape]).standard_normal(shape) * 2, "float32")
-
-
-def integers(low: int, high: int, *shape: int) -> np.ndarray:
-    return np.asarray(np.random.default_rng(shape).integers(low, high, shape))
-
-
-def floats(*items: float) -> np.ndarray:
-    return A([items], "float32")
-
-
-def weight(*shape: int) -> object:
-    return fixed(normal(*shape, seed=7) / 4)
-
-
-X, Y, BATCH, MATRIX, VECTOR = (
-    normal(1, 4, 5, 6),
-    normal(1, 4, 5, 6, seed=1),
-    normal(2, 4, 5, 6),
-    normal(3, 6),
-    normal(6),
-)
-RANKS = [normal(*SHAPES[rank]) for rank in (4, 1, 2, 3, 5, 6)] + [BATCH, MATRIX]
-SCALAR, IMAGE = normal(), normal(1, 4, 9, 12)
-EDGES = (0, 0.5, -0.5, 1.5, 2.5, -1.5, -2.5, 1, -1, 3, -3, 20, -20, 0.49, 100, -100)
-WITH_EDGES = A([*EDGES, *X.ravel()[len(EDGES) :]], "float32").reshape(X.shape)
-DISTINCT = np.random.default_rng(0).permutation(X.size).astype("float32").reshape(X.shape)
-NOT_FINITE = floats(math.nan, math.inf, -math.inf, 0, 1, -2)
 
 
 def axes(x: np.ndarray) -> list[int]:
@@ -72,8 +56,31 @@ def general() -> dict[str, Probe]:
     def beside_nothing(onnx, x):
         return [onnx.Relu(x), onnx.constant(np.zeros((2, 0), "float32"))]
 
+    def beside_constant(onnx, x):
+        return [onnx.Relu(x), onnx.constant(Y)]
+
+    def beside_its_source(onnx, x):
+        return [(y := onnx.Reshape(x, [1, 4, 3, 10])), onnx.Relu(y)]
+
+    def in_two_parts(onnx, x, mask):
+        parts = [onnx.Gather(x, onnx.squeeze(onnx.NonZero(side > 0), 0)) for side in (mask, -mask)]
+        return [onnx.Reshape(onnx.concat(parts, 0), [2, 9])]
+
+    def less_means(onnx, x):
+        means = onnx.ReduceMean(x, [1], keepdims=0)
+        return [onnx.Unsqueeze(means * means + onnx.constant(VECTOR[:3]), [1])]
+
+    def padded_with_addend(onnx, x):
+        return [onnx.Pad(x + 1.5, [0, 0, 1, 1] * 2, 1.5)]
+
     return {
+        "shared_constant": Probe("Pad", X, build=padded_with_addend),
+        "low_rank": Probe("Unsqueeze", MATRIX, build=less_means),
+        "equates_sizes": Probe("Reshape", MATRIX, A([1, -1, 1], "float32"), build=in_two_parts),
         "empty_output": Probe("Relu", X, build=beside_nothing),
+        "constant_output": Probe("Relu", X, build=beside_constant),
+        "shared_output": Probe("Relu", X, build=beside_its_source),
+        "long": Probe("Add", A([[2**30 + 1, -(2**29) - 3]], "int32"), A([[3, 2**25]], "int32")),
         "unused_input": Probe("Relu", X, Y, build=lambda onnx, spare, x: [onnx.Relu(x)]),
         "unbatched": Probe("Add", BATCH, BATCH * 2),
         "float64": Probe("Add", X.astype("float64") / 3, 1),
@@ -84,6 +91,12 @@ def general() -> dict[str, Probe]:
 
 
 def unary() -> Iterator[Probe]:
+    def beside_a_sum(onnx, x, op):
+        total = x + VECTOR
+        return [onnx.Where(onnx.emit(op, total)[0], 0, total)]
+
+    yield from (Probe(op, normal(2, 2, 6), op, build=beside_a_sum, varies=False) for op in ("IsNaN", "IsInf"))
+    yield Probe("Abs", np.where(X > 3, np.nan, X), varies=False)  # The lowerings look for NaN in sums of these.
     for op in """Abs Asinh Atan Ceil Celu Cos Elu Erf Floor HardSigmoid HardSwish Identity LeakyRelu Neg Relu Round
         Selu Sigmoid Sign Sin Softplus Softsign Tanh ThresholdedRelu""".split():  # noqa: SIM905
         yield from (Probe(op, x) for x in (WITH_EDGES, A(2.5, "float32"), WITH_EDGES.ravel()[:20]))
@@ -167,6 +180,7 @@ def binary() -> Iterator[Probe]:
             yield Probe(op, X, -math.inf)
     yield from (*(Probe("Pow", X, exponent) for exponent in (2.0, 3.0, -1.0)), Probe("Pow", abs(X), 1.5))
     yield from (Probe("Pow", abs(X).astype("float64"), 2.0), Probe("Pow", 2.5, X.astype("float64")))
+    yield Probe("Mod", (Y * 9).round() * X, X, fmod=1, varies=False)  # Each is a multiple, but for rounding.
     yield from (Probe("Mod", X * 5, Y + np.sign(Y), fmod=1), Probe("Mod", X * 5, -1.5, fmod=1))
     yield Probe("Mod", SCALAR * 9, VECTOR, fmod=1)
     for name, fmod in itertools.product(("int64", "int32"), (0, 1)):
@@ -186,6 +200,18 @@ def binary() -> Iterator[Probe]:
     yield Probe("Where", NOT_FINITE > 0, NOT_FINITE[:, ::-1], NOT_FINITE[:, [3, 4, 5, 0, 1, 2]])
 
 
+def long_integers() -> Iterator[Probe]:
+    """Some kernels take an int32 through float32."""
+    a, small = integers(2**27, 2**28, 2, 6).astype("int32"), integers(1, 8, 2, 6).astype("int32")
+    cases = [(op, a, a + small - 4) for op in ("Add", "Sub", "Max", "Min", "Equal", "Less", "Greater")]
+    cases += [(op, a, a + small - 4) for op in ("LessOrEqual", "GreaterOrEqual")]
+    cases += [(op, a, small) for op in ("Mul", "Div", "Mod")]
+    cases += [("Abs", -a), ("Neg", a), ("Relu", a), ("Clip", a, 2**27 + 1, 2**28 - 1), ("Where", small > 3, a, -a)]
+    cases += [(op, a, [1]) for op in ("ReduceMax", "ReduceMin", "ReduceSum")]
+    cases += [("CumSum", a, 1), ("ArgMax", 2**28 + small), ("ArgMin", 2**28 + small), ("Pow", a >> 13, 2)]
+    yield from (Probe(*case, varies=False, also=["long"]) for case in cases)
+
+
 def reductions() -> Iterator[Probe]:
     for op in ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"):
         for keepdims in (1, 0):
@@ -203,10 +229,11 @@ def reductions() -> Iterator[Probe]:
     yield from (Probe("CumSum", x, axis) for x, axis in [(X, 3), (X, 1), (X, -1), (MATRIX, 0), (VECTOR, 0)])
     yield from (Probe("CumSum", X, 3, exclusive=a, reverse=b) for a, b in [(0, 1), (1, 0), (1, 1)])
     for x, axis in [(DISTINCT, 3), (X, 1), (X, -1), (MATRIX, 0), (MATRIX, 1), (VECTOR, 0)]:
-        yield from (Probe("TopK", x, [2], axis=axis, largest=largest, outputs=2) for largest in (1, 0))
-    yield Probe("TopK", MATRIX, A([3]), axis=1, outputs=2)
-    for largest in (1, 0):
-        yield Probe("TopK", normal(2, 40).round(), [40], axis=1, largest=largest, outputs=2, varies=False)
+        for largest in (1, 0):
+            yield Probe("TopK", x, [2], axis=axis, largest=largest, outputs=2, unfounded=["ties"])
+    yield Probe("TopK", MATRIX, A([3]), axis=1, outputs=2, unfounded=["ties"])
+    for largest, count in itertools.product((1, 0), (9, 40)):
+        yield Probe("TopK", normal(2, 40).round(), [count], axis=1, largest=largest, outputs=2, varies=False)
     yield from (Probe("NonZero", x > 0) for x in (VECTOR, MATRIX, X))
     yield from (Probe("Unique", VECTOR.round(), outputs=4), Probe("Unique", MATRIX > 0, axis=1, outputs=4))
     yield from (Probe("Unique", np.sort(integers(0, 4, 9))[::-1], outputs=count) for count in (1, 2))
@@ -231,6 +258,9 @@ def products() -> Iterator[Probe]:
         ((1, 2, 3, 4, 6), (1, 2, 3, 6, 5)),
     ]:
         yield from (Probe("MatMul", normal(*a), second) for second in (weight(*b), normal(*b, seed=1)))
+    for x in (normal(2, 4, 6), BATCH):
+        yield Probe("MatMul", x, weight(6), only="dynamic", again=[normal(7, *x.shape[1:])])
+    yield Probe("MatMul", BATCH, weight(6))
     yield from (Probe("MatMul", weight(*a), X) for a in [(3, 5), (4, 3, 5)])
     for name in ("int32", "int64"):  # Float32 doesn't hold these sums.
         yield Probe(
@@ -265,6 +295,8 @@ def _windows() -> Iterator[Probe]:
             yield Probe(op, IMAGE, weight(*shape), kernel_shape=[3, 3], group=group)
         yield from (Probe(op, x, weight(4, 4, 3, 3), kernel_shape=[3, 3]) for x in (IMAGE, BATCH))
         yield Probe(op, IMAGE, normal(4, 4, 3, 3), kernel_shape=[3, 3])
+        for pads in ([0, 0, 1, 0], [1, 2, 1, 2]) if op == "Conv" else ():
+            yield Probe(op, BATCH, weight(4, 2, 1, 1), weight(4), kernel_shape=[1, 1], group=2, pads=pads)
         yield Probe(op, IMAGE, weight(4, 4, 3, 3), normal(4), kernel_shape=[3, 3])
         for x, as_operand in itertools.product((BATCH, normal(2, 4, 4, 5, 6)), (fixed, np.asarray)):
             count = x.ndim - 2
@@ -273,8 +305,10 @@ def _windows() -> Iterator[Probe]:
         yield Probe(op, BATCH, normal(4, 4, 3, 2), kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 0, 2])
         attrs = {"kernel_shape": [3, 2], "strides": [2, 2], "dilations": [2, 2], "pads": [1, 0, 0, 2], "group": 2}
         yield Probe(op, normal(2, 4, 4, 5), normal(4, 3 if op == "ConvTranspose" else 2, 3, 2), **attrs)
-        for rank in (3, 5):
-            yield Probe(op, normal(*SHAPES[rank]), weight(4, 4, *[2] * (rank - 2)), kernel_shape=[2] * (rank - 2))
+        if op == "ConvTranspose":
+            yield Probe(op, normal(2, 4, 4, 5), normal(4, 3, 3, 2), **attrs | {"pads": [0] * 4})
+        for rank, make in itertools.product((3, 5), (weight, normal)):
+            yield Probe(op, normal(*SHAPES[rank]), make(4, 4, *[2] * (rank - 2)), kernel_shape=[2] * (rank - 2))
     for op, more in [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})]:
         rounded_up = [{"ceil_mode": 1, "strides": [2, 2], "pads": [pad] * 4} for pad in (0, 1)]
         for attrs in [*shared, *same, *rounded_up, {"strides": [2, 2], "pads": [0, 0, 1, 1]}]:
@@ -310,8 +344,8 @@ def normalizations() -> Iterator[Probe]:
     ]:
         shape = x.shape[axis:]
         yield Probe("LayerNormalization", x, weight(*shape), fixed(normal(*shape)), axis=axis)
-    for operands in [(weight(6),), (VECTOR, VECTOR * 2)]:
-        yield Probe("LayerNormalization", RANKS[3], *operands)
+    for operands in [(weight(6),), (VECTOR, VECTOR * 2), (weight(1), weight(1))]:
+        yield Probe("LayerNormalization", RANKS[3], *operands, axis=2)
     yield Probe("LayerNormalization", RANKS[3], weight(6), weight(6), epsilon=0.5)
     yield from (Probe("LRN", X, size=3), Probe("LRN", X, size=3, alpha=0.3, beta=0.6, bias=2.0))
     yield from (Probe("LRN", normal(batch, 6, 3, 4), size=5, alpha=0.5, bias=1.5) for batch in (1, 2))
@@ -336,6 +370,7 @@ def resampling() -> Iterator[Probe]:
         yield Probe("Resize", IMAGE, None, A([1, 1, 2, 1.5], "float32"), **attrs)
     yield Probe("Resize", IMAGE, None, [1.0, 1, 2, 2], mode="linear")
     yield Probe("Resize", normal(2, 3, 5), None, None, A([2, 3, 1]), **modes[3])
+    yield Probe("Resize", normal(1, 3, 1, 4, 5), None, None, A([1, 3, 1, 11, 4]), **modes[3])
     for attrs, x in itertools.product(modes[3:6], (normal(2, 3, 5), normal(2, 3, 4, 5, 6))):
         yield Probe("Resize", x, None, None, [2, 3, *[7] * (x.ndim - 2)], varies=False, **attrs)
     for mode, padding, corners in itertools.product(("linear", "nearest"), ("zeros", "border", "reflection"), (0, 1)):
@@ -385,6 +420,7 @@ def movement() -> Iterator[Probe]:
             yield Probe("Slice", x, [1], [END], [axis])
     yield from (Probe("Concat", X, fixed(Y), axis=1), Probe("Concat", fixed(VECTOR), VECTOR, axis=0))
     yield Probe("Concat", X, X[:, :0], axis=1, varies=False)
+    yield Probe("Split", BATCH, [2, 0], outputs=2, varies=False)
     yield Probe("Split", X, A([2, 4]), axis=3, outputs=2)
     for start, end, step in [
         (1, 4, 1),
@@ -421,6 +457,7 @@ def movement() -> Iterator[Probe]:
     yield from (
         Probe("Tile", x, n) for x, n in [(X, [1, 2, 1, 3]), (MATRIX, [2, 2]), (VECTOR, [2]), (MATRIX, A([2, 1]))]
     )
+    yield from (Probe("Tile", x, [1] * (x.ndim - 1) + [3]) for x in (normal(3, 1), normal(2, 3, 4), normal(*SHAPES[5])))
     yield from (Probe("Trilu", normal(1, 4, 6), k, upper=upper) for k in (None, -1, A(1)) for upper in (0, 1))
     yield from (Probe("Shape", X), Probe("Shape", X, start=1, end=3), Probe("Size", X))
     yield from (Probe("Shape", VECTOR), Probe("Size", VECTOR), Probe("Squeeze", normal(2, 1, 3)))
@@ -465,6 +502,7 @@ def indexing() -> Iterator[Probe]:
     yield Probe("GatherElements", MATRIX, A([[1, 0]]), axis=1)
     yield Probe("ScatterElements", MATRIX, A([[1, 0]]), normal(1, 2), axis=1)
     yield Probe("ScatterElements", normal(2), A([1, 0, 1]), A([3, 4, 3], "float32"), varies=False)
+    yield Probe("ScatterElements", normal(2, 1), A([[1], [0], [1]]), floats(3, 4, 3).T, varies=False)
     for places in ([[2], [0]], [[2, 1], [0, 5]], [[-1, 1], [0, -2]], [[[2], [0]]], [1, 2]):
         updates = normal(*A(places).shape[:-1], *MATRIX.shape[A(places).shape[-1] :])
         for indices in (A(places), places):
@@ -479,59 +517,6 @@ def indexing() -> Iterator[Probe]:
         yield Probe("ScatterElements", MATRIX, integers(0, 2, 3, 6), MATRIX * 2, reduction=reduction)
     yield from (Probe("OneHot", integers(low, 5, 1, 4), 5, [0.0, 1.0]) for low in (0, -5))
     yield from (Probe("Compress", x, A([True, False, True]), axis=0) for x in (MATRIX, normal(3)))
-
-
-def in_context() -> Iterator[Probe]:
-    """Faults that show only after another op."""
-
-    def on_selected_rows(op, operand):
-        """A size that depends on the data meets a fixed one, which it happens to equal."""
-
-        def build(onnx, x, mask):
-            rows = onnx.Gather(x, onnx.squeeze(onnx.NonZero(mask > 0), 0))
-            (y,) = onnx.emit(op, rows, operand)
-            return [onnx.unsqueeze(y.assume([*y.shape[:-2], 3, 6]), 0)]
-
-        return Probe(op, MATRIX, np.ones(3, "float32"), build=build, varies=False, also=["selected"])
-
-    def sum_of_positives(onnx, x):
-        return [onnx.ReduceSum(onnx.Gather(x, onnx.squeeze(onnx.NonZero(x > 0), 0)), keepdims=0)]
-
-    def sum_of_compressed(onnx, x):
-        return [onnx.ReduceSum(onnx.Compress(x, x > 0, axis=0), keepdims=0)]
-
-    def places_beside_others(onnx, mask, others):
-        places = onnx.Expand(onnx.squeeze(onnx.NonZero(mask > 0), 0), [2]).assume([2])
-        return [onnx.stack([places, others], 1)]
-
-    def divided_by_length(onnx, x):
-        return [x / onnx.cast(onnx.Reshape(onnx.Shape(x), []), FLOAT32)]
-
-    def weighed_by_length(onnx, x):
-        return [x @ onnx.cast(onnx.Reshape(onnx.Shape(x), [1, 2]), FLOAT32)]
-
-    def with_context(onnx, x):
-        def layer(y):
-            return onnx.Conv(y, onnx.constant(normal(4, 4, 1, 1)), onnx.constant(normal(4)), kernel_shape=[1, 1])
-
-        image = onnx.Relu(layer(x))
-        return [onnx.Relu(image + layer(onnx.GlobalAveragePool(image)))]
-
-    def reversed_new_axis(onnx, x):
-        return [onnx.slice(onnx.unsqueeze(x, 0), 0, -1, -END, -1)]
-
-    yield from (on_selected_rows(op, normal(3, 1)) for op in ("Add", "Mul", "Sub"))
-    yield on_selected_rows("Expand", [2, 3, 6])
-    yield Probe("Expand", floats(1, -1, 1)[0], A([5, 6]), build=places_beside_others, varies=False, also=["selected"])
-    yield Probe("Add", X, build=with_context, only="dynamic")
-    yield Probe("Div", VECTOR, build=divided_by_length, only="dynamic")
-    yield Probe("MatMul", normal(6, 1), build=weighed_by_length, only="dynamic")
-    for op, weights in [("Conv", [weight(4, 4, 3, 3)]), ("MaxPool", []), ("AveragePool", [])]:
-        attrs = {"kernel_shape": [3, 3], "strides": [2, 2], "auto_pad": "SAME_UPPER"}
-        yield Probe(op, IMAGE, *weights, again=[normal(2, 4, 14, 11)], only="dynamic", **attrs)
-    for build in (sum_of_positives, sum_of_compressed):  # The first run selects nothing.
-        yield Probe("ReduceSum", -abs(VECTOR), build=build, again=[VECTOR], varies=False, also=["selected"])
-    yield Probe("Slice", MATRIX, build=reversed_new_axis, varies=False)
 
 
 def quantization() -> Iterator[Probe]:
@@ -579,8 +564,15 @@ def recurrent() -> Iterator[Probe]:
         from_zeros.__name__ = "from_zeros"
         yield Probe(op, normal(5, 2, 4), *weights, build=from_zeros, only="dynamic", again=[normal(7, 1, 4)])
         yield Probe(op, normal(5, 2, 4), *weights, outputs=1 + count, only="dynamic", again=[normal(7, 1, 4)], **attrs)
-        if op == "RNN":
-            yield Probe(op, normal(5, 2, 4), *weights, **attrs | {"activations": ["Relu"] * sides})
+        others = {"RNN": ["Relu"], "GRU": ["Sigmoid", "Relu"], "LSTM": ["Sigmoid", "Relu", "Sigmoid"]}[op]
+        changes = [{"activations": others * sides}, {"direction": "reverse"} if sides == 1 else {}]
+        for change in [*changes, {"linear_before_reset": 0} if op == "GRU" else {}]:
+            yield Probe(op, normal(5, 2, 4), *weights, None, *states, outputs=1 + count, **attrs | change)
+        if op == "LSTM":
+            yield Probe(op, normal(5, 2, 4), *weights, None, *states, weight(sides, 9), outputs=3, **attrs)
+        for batch in (1, 4):
+            zeros = [fixed(np.zeros((sides, batch, 3), "float32"))] * count
+            yield Probe(op, normal(5, batch, 4), *weights, None, *zeros, outputs=1 + count, varies=False, **attrs)
 
 
 def detection() -> Iterator[Probe]:
@@ -595,81 +587,11 @@ def detection() -> Iterator[Probe]:
     yield Probe("NonMaxSuppression", half_overlapping, A([[[2, 1]]], "float32"), [5], [0.5], [0.5], varies=False)
 
 
-def branches(onnx, flag, x):
-    return onnx.if_(flag, lambda: [x * 2], lambda: [x + 1])
-
-
-def uneven_branches(onnx, flag, x):
-    return onnx.if_(flag, lambda: [onnx.slice(x, 0, 1)], lambda: [x])
-
-
-def nested_branches(onnx, flag, x):
-    return onnx.if_(flag, lambda: branches(onnx, onnx.ReduceSum(x, keepdims=0) > 0, x), lambda: [x - 1])
-
-
-def counted(onnx, n, x):
-    return onnx.loop(lambda i, y: Trip([y * 0.5 + onnx.cast(i, FLOAT32) + x]), [x], trips=n)
-
-
-def while_less(onnx, n, x):
-    def step(_, i, a, b):
-        return Trip([i + 1, b, a + 1], i + 1 < n)
-
-    return onnx.loop(step, [onnx.constant(0), x, x * 2], condition=n > 0)
-
-
-def scanning(onnx, n, x):
-    return onnx.loop(lambda i, y: Trip([y + 1], scanned=[y * 2]), [x], trips=n + 1)
-
-
-def growing(onnx, n, x):
-    return onnx.loop(lambda i, y: Trip([onnx.Concat(y, x, axis=0)]), [x], trips=n)
-
-
-def nested_loops(onnx, n, x):
-    return onnx.loop(lambda i, y: Trip(branches(onnx, i > 0, counted(onnx, i, y)[0] + 1)), [x], trips=n)
-
-
-def row_by_row(onnx, n, x):
-    def step(i, total):
-        row = onnx.Gather(x, i)
-        return Trip([total + onnx.split(row, 0, [2, 4])[1]], scanned=[onnx.ArgMax(row, keepdims=0)])
-
-    return onnx.loop(step, [onnx.slice(onnx.Gather(x, 0), 0, 2)], trips=onnx.Max(n, 1))
-
-
-def only_scanning(onnx, n, x):
-    return onnx.loop(lambda i: Trip([], scanned=[onnx.slice(x, 1, i, i + 2) * 2]), [], trips=n + 1)
-
-
-def start_read_again(onnx, n, x):
-    start = onnx.Tanh(x)
-    sines, cosines = onnx.loop(lambda i, a, b: Trip([onnx.Sin(a), onnx.Cos(b)]), [start, start], trips=n)
-    return [sines + start, cosines * 2]
-
-
-def control_flow() -> Iterator[Probe]:
-    for build in (branches, uneven_branches, nested_branches):
-        yield Probe("If", A(True), MATRIX, build=build, again=[A(False), MATRIX], varies=False)
-
-    def copied(build):
-        return functools.wraps(build)(lambda onnx, *inputs: [onnx.Identity(y) for y in build(onnx, *inputs)])
-
-    for build in (
-        *map(copied, (counted, while_less, scanning, growing, nested_loops, row_by_row, only_scanning)),
-        counted,
-        start_read_again,
-    ):
-        # Each suspicion is founded in one loop only.
-        founded = {"row_by_row": "uses_counter", "start_read_again": "shares_start"}.get(build.__name__)
-        unfounded = {"shares_start", "uses_counter"} - {founded}
-        yield Probe("Loop", A(3), MATRIX, build=build, again=[A(0), MATRIX], varies=False, unfounded=unfounded)
-
-
 FAMILIES = (
     unary,
     casts,
     binary,
+    long_integers,
     reductions,
     products,
     windows,
@@ -677,9 +599,7 @@ FAMILIES = (
     resampling,
     movement,
     indexing,
-    in_context,
     quantization,
     recurrent,
     detection,
-    control_flow,
 )

@@ -55,6 +55,7 @@ def run_all(target: str, jobs: Sequence[Job]) -> list[Outcome]:
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, [str(packages), os.environ.get("PYTHONPATH")])),
         "NODE_PATH": str(packages / "node_modules"),
+        "MALLOC_PERTURB_": "128",  # Memory that was never written holds huge numbers, and not the last job's results.
         "RUST_BACKTRACE": "0",
         "RAYON_NUM_THREADS": "1",
     }

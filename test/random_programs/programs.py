@@ -54,6 +54,11 @@ class Program:
         exec("\n".join(self.lines), scope)
         return [*scope["outputs"], scope["x"]]
 
+    def empties(self, array):
+        """Whether `x` has no items after some line."""
+        scope = _NAMES | {"x": paddle.to_tensor(array), "outputs": []}
+        return any((scope := _after(line, scope))["x"].size == 0 for line in self.lines)
+
     def __str__(self):
         return "\n".join([f"# opset {self.opset}, on {[array.shape for array in self.inputs]}", *self.lines])
 

@@ -9,11 +9,13 @@ from p2o.dialects.core.dtypes import INT64
 from p2o.passes.builder import Builder, Value
 from p2o.passes.builder.control_flow import Trip
 from p2o.passes.legalize.registry import decomposes
+from p2o.passes.legalize.traits.by_op import USUAL_ACTIVATIONS
 from p2o.passes.legalize.unrolling import repeat
 from p2o.support.diagnostics import Refusal
 
-_Cell = Callable[[int, Value, Value, Sequence[Value]], list[Value]]
-"""From the direction, the weighed input, the weighed hidden state and the states, to the next states."""
+_Function = Callable[[Value], Value]
+_Cell = Callable[[int, Value, _Function, Sequence[Value]], list[Value]]
+"""From the direction, the weighed input, what weighs a hidden state, and the states, to the next states."""
 
 
 def _layer(
@@ -22,8 +24,8 @@ def _layer(
     padded = [*operands, *[None] * (5 + state_count - len(operands))]
     x, w, r, bias, lengths, *initial = padded
     assert x is not None and w is not None and r is not None
-    if attrs["layout"] or "clip" in attrs or len(initial) > state_count:
-        raise Refusal("clips, has peepholes or has the batch first")
+    if attrs["layout"] or "clip" in attrs:
+        raise Refusal("clips or has the batch first")
     steps, batch, hidden = x.shape[0], x.shape[1], r.shape[2]
 
     last = onnx.scalar(steps - 1)
@@ -33,10 +35,12 @@ def _layer(
         biases = [] if bias is None else onnx.split(onnx.Gather(bias, side), 0, [w.shape[1]] * 2)
         weighed = x @ w_side + biases[0] if biases else x @ w_side
 
+        def weigh(state: Value) -> Value:
+            return state @ r_side + biases[1] if biases else state @ r_side
+
         def step(index: Value, *states: Value) -> Trip:
             time = last - index if backwards else index
-            recurrence = states[0] @ r_side + biases[1] if biases else states[0] @ r_side
-            following = cell(side, onnx.Gather(weighed, time), recurrence, states)
+            following = cell(side, onnx.Gather(weighed, time), weigh, states)
             if lengths is None:
                 return Trip(following, scanned=following[:1])
             goes_on = onnx.unsqueeze(onnx.cast(lengths, INT64) > time, 1)
@@ -59,34 +63,47 @@ def _gates(onnx: Builder, x: Value, count: int) -> list[Value]:
     return onnx.split(x, 1, [x.shape[1] // count] * count)
 
 
-@decomposes("RNN")
-def rnn(onnx: Builder, *operands: Value | None, activations: Sequence[str], **attrs: Any) -> list[Value]:
-    if not set(activations) <= {"Relu", "Sigmoid", "Tanh"}:
+def _activations(onnx: Builder, name: str, side: int, attrs: dict[str, Any]) -> list[_Function]:
+    usual = USUAL_ACTIVATIONS[name]
+    names = attrs.get("activations", usual * 2)[side * len(usual) :][: len(usual)]
+    if not set(names) <= {"Relu", "Sigmoid", "Tanh"}:
         raise Refusal("has an activation with parameters")
-    return _layer(onnx, lambda side, x, h, _: onnx.emit(activations[side], x + h), operands, 1, attrs)
+    return [getattr(onnx, activation) for activation in names]
+
+
+@decomposes("RNN")
+def rnn(onnx: Builder, *operands: Value | None, **attrs: Any) -> list[Value]:
+    def cell(side: int, x: Value, weigh: _Function, states: Sequence[Value]) -> list[Value]:
+        return [_activations(onnx, "RNN", side, attrs)[0](x + weigh(states[0]))]
+
+    return _layer(onnx, cell, operands, 1, attrs)
 
 
 @decomposes("GRU")
 def gru(onnx: Builder, *operands: Value | None, linear_before_reset: int, **attrs: Any) -> list[Value]:
-    if not linear_before_reset or "activations" in attrs:
-        raise Refusal("is not the GRU that Paddle has")
-
-    def cell(_: int, x: Value, h: Value, states: Sequence[Value]) -> list[Value]:
-        (x_update, x_reset, x_new), (h_update, h_reset, h_new) = _gates(onnx, x, 3), _gates(onnx, h, 3)
-        new = onnx.Tanh(x_new + onnx.Sigmoid(x_reset + h_reset) * h_new)
-        return [new + onnx.Sigmoid(x_update + h_update) * (states[0] - new)]
+    def cell(side: int, x: Value, weigh: _Function, states: Sequence[Value]) -> list[Value]:
+        (gate, candidate), (hidden,) = _activations(onnx, "GRU", side, attrs), states
+        (x_update, x_reset, x_new), (h_update, h_reset, h_new) = _gates(onnx, x, 3), _gates(onnx, weigh(hidden), 3)
+        reset = gate(x_reset + h_reset)
+        new = candidate(x_new + (reset * h_new if linear_before_reset else _gates(onnx, weigh(reset * hidden), 3)[2]))
+        return [new + gate(x_update + h_update) * (hidden - new)]
 
     return _layer(onnx, cell, operands, 1, attrs)
 
 
 @decomposes("LSTM")
 def lstm(onnx: Builder, *operands: Value | None, input_forget: int, **attrs: Any) -> list[Value]:
-    if input_forget or "activations" in attrs:
+    if input_forget:
         raise Refusal("is not the LSTM that Paddle has")
+    peepholes = operands[7] if len(operands) > 7 else None
 
-    def cell(_: int, x: Value, h: Value, states: Sequence[Value]) -> list[Value]:
-        write, output, forget, new = _gates(onnx, x + h, 4)
-        memory = onnx.Sigmoid(forget) * states[1] + onnx.Sigmoid(write) * onnx.Tanh(new)
-        return [onnx.Sigmoid(output) * onnx.Tanh(memory), memory]
+    def cell(side: int, x: Value, weigh: _Function, states: Sequence[Value]) -> list[Value]:
+        (gate, candidate, squash), (hidden, memory) = _activations(onnx, "LSTM", side, attrs), states
+        write, output, forget, new = _gates(onnx, x + weigh(hidden), 4)
+        if peepholes is not None:
+            to_write, to_output, to_forget = _gates(onnx, onnx.slice(peepholes, 0, side, side + 1), 3)
+            write, forget = write + to_write * memory, forget + to_forget * memory
+        memory = gate(forget) * memory + gate(write) * candidate(new)
+        return [gate(output if peepholes is None else output + to_output * memory) * squash(memory), memory]
 
-    return _layer(onnx, cell, operands, 2, attrs)
+    return _layer(onnx, cell, operands[:7], 2, attrs)

@@ -7,7 +7,7 @@ import itertools
 
 import numpy as np
 
-from p2o.dialects.core.dtypes import BOOL, FLOAT32, INT32, INT64
+from p2o.dialects.core.dtypes import BOOL, INT32, INT64
 from p2o.passes.builder import Builder, Dim, Node, Value
 from p2o.passes.formulas.axes import along, flat, resized
 from p2o.passes.legalize.decompositions.indexing import element_places
@@ -15,12 +15,11 @@ from p2o.passes.legalize.older_forms._spelling import ints, respell, with_attrib
 from p2o.passes.legalize.older_forms.movement import reshape_that_copies
 from p2o.passes.legalize.older_forms.reductions import last_index, top_k_of_largest
 from p2o.passes.legalize.registry import without
-from p2o.passes.legalize.traits import AXES_OPERAND, BROADCASTING, INDEXING, WITH_AXIS, axes_of, traits_of
+from p2o.passes.legalize.traits import traits_of
+from p2o.passes.legalize.traits.general import AXES_OPERAND, BROADCASTING, INDEXING, WITH_AXIS, axes_of
 from p2o.passes.rewriting.rewriter import Replacement
 
 _MOST_SLICES = 512
-_LONGEST_SORT = 2048
-"""Sorting by counting compares every pair of items."""
 
 without("allowzero=1", on=["Reshape"])(reshape_that_copies)
 without("select_last_index=1", on=["ArgMax", "ArgMin"])(last_index)
@@ -169,23 +168,6 @@ def wrapped_first(onnx: Builder, node: Node) -> Replacement:
     x, lowest = node[0], 0 if dtype.is_unsigned else -(1 << dtype.bits - 1)
     x = x if x.dtype.bits >= 32 else onnx.cast(x, INT32)
     return onnx.Cast(onnx.Mod(x - lowest, 1 << dtype.bits) + lowest, to=dtype)
-
-
-@without("sorts_all", on=["TopK"])
-def sort_by_counting(onnx: Builder, node: Node) -> Replacement:
-    """An item's place is the number of items that come before it. No two places are equal, so ties don't matter."""
-    axis = node[0].axis(node.attrs["axis"])
-    x = onnx.move_axis(node[0], axis, -1)
-    size = x.shape[-1]
-    if isinstance(size, int) and size > _LONGEST_SORT:
-        return None
-    own, other, order = onnx.unsqueeze(x, x.rank), onnx.unsqueeze(x, x.rank - 1), onnx.arange(size)
-    wins, loses = (other > own, own > other) if node.attrs["largest"] else (own > other, other > own)
-    comes_before = wins | (~loses & (onnx.unsqueeze(order, 1) > order))
-    places = onnx.ReduceSum(onnx.cast(comes_before, FLOAT32), [x.rank], keepdims=0)
-    indices = onnx.emit("TopK", -places, node[1], axis=x.rank - 1, outputs=2)[1]
-    sorted_items = onnx.GatherElements(x, indices, axis=x.rank - 1)
-    return [onnx.move_axis(result, -1, axis) for result in (sorted_items, indices)]
 
 
 @without("B=computed", on=["Conv", "ConvTranspose"])

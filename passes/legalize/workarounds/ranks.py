@@ -13,11 +13,12 @@ from p2o.dialects.onnx.inference.shapes import REDUCTIONS
 from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Builder, Dim, Node, Value
 from p2o.passes.legalize.registry import without
-from p2o.passes.legalize.traits import BROADCASTING, ELEMENTWISE, axes_of
+from p2o.passes.legalize.traits.general import BROADCASTING, ELEMENTWISE, axes_of
 from p2o.passes.rewriting.rewriter import Replacement
 
 _ODD_RANKS = (
     "unbatched",
+    "low_rank",
     "high_rank",
     "beyond_rank_6",
     "rank=0",
@@ -43,7 +44,7 @@ def _four_axes(sizes: Sequence[Dim]) -> list[Dim]:
     return [*[1] * max(4 - len(sizes), 1), *sizes]
 
 
-@without(*_ODD_RANKS, *_ODD_AXES, on=["Flatten", "Reshape", "Squeeze", "Unsqueeze"])
+@without(*_ODD_RANKS, *_ODD_AXES, "several_axes", on=["Flatten", "Reshape", "Squeeze", "Unsqueeze"])
 def one_reshape(onnx: Builder, node: Node) -> Replacement:
     if node.output.static_shape is None or (node.name == "Reshape" and not node[0].made_by(*_RESHAPING)):
         return None

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from p2o.passes.builder import Builder, Node, Value
+from p2o.passes.formulas.rounding import barrier
 from p2o.passes.formulas.windows import onnx_pads, pad_spatial, slide
 from p2o.passes.legalize.older_forms._spelling import respell, with_attributes
 from p2o.passes.legalize.older_forms.layers import pool_without_ceil_mode
 from p2o.passes.legalize.registry import without
-from p2o.passes.legalize.traits import WINDOWED
+from p2o.passes.legalize.traits.general import WINDOWED
 from p2o.passes.rewriting.rewriter import Replacement
 
 without("ceil_mode=1", on=["AveragePool", "MaxPool"])(pool_without_ceil_mode)
@@ -32,7 +33,7 @@ def explicit_padding(onnx: Builder, node: Node) -> Replacement:
     return None
 
 
-@without("uneven_pads", on=["AveragePool", "Conv", "MaxPool"])
+@without("uneven_pads", "padded_point", on=["AveragePool", "Conv", "MaxPool"])
 def padding_first(onnx: Builder, node: Node) -> Replacement:
     """A window that reaches past the edge also holds the item at the edge, so repeating that keeps the maximum."""
     attrs, pads = dict(node.attrs), node.attrs["pads"]
@@ -44,11 +45,24 @@ def padding_first(onnx: Builder, node: Node) -> Replacement:
 
     def slid(x: Value, *weights: Value | None) -> Value:
         padded = onnx.Pad(x, every_axis, mode="edge" if is_maximum else "constant")
+        if set(attrs.get("kernel_shape", ())) == {1}:  # OpenVINO would fuse them, and move the strides before the pads.
+            padded = barrier(onnx, padded)
         return onnx.emit(node.name, padded, *weights, **attrs)[0]
 
     if node.name == "AveragePool" and not attrs["count_include_pad"]:
         return slid(node[0]) / slid(onnx.full([1, 1, *node[0].shape[2:]], 1, node[0].dtype))
     return slid(node[0], *node.inputs[1:])
+
+
+@without("skips_reshaped", on=["Conv"])
+def gathered_first(onnx: Builder, node: Node) -> Replacement:
+    """A kernel of one item reads only the items that its strides lead to."""
+    x, strides = node[0], node.attrs["strides"]
+    if any(node.attrs.get("pads", ())):
+        return padding_first(onnx, node)
+    for axis, stride in enumerate(strides, 2):
+        x = onnx.Gather(x, onnx.Range(0, onnx.scalar(x.shape[axis]), stride), axis=axis)
+    return respell(onnx, node, "Conv", x, *node.inputs[1:], **node.attrs_with(strides=[1] * len(strides)))
 
 
 @without("uneven_pads", "output_padding", on=["ConvTranspose"])

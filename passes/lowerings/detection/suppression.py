@@ -174,7 +174,7 @@ def nms(onnx: Builder, x: Value, *, threshold: float) -> Value:
     """The boxes come best first. One without area overlaps nothing."""
     if threshold < 0:
         raise Refusal(f"has the negative threshold {threshold}; use one from 0 to 1")
-    boxes = onnx.unsqueeze(x, 0)
+    boxes = onnx.unsqueeze(x, 0) if isinstance(x.shape[1], int) else onnx.reshape(x, [1, x.shape[0], 4])
     low, high = corners(onnx, boxes)
     has_area = both(onnx, high > low)
     scores = onnx.Where(has_area, -onnx.arange(x.shape[0], x.dtype), DROPPED)

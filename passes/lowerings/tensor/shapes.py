@@ -134,6 +134,9 @@ def squeeze(onnx: Builder, x: Value, axis: Ints) -> Value:
     dropped = [i for i in named if x.shape[i] == 1 or (isinstance(x.shape[i], Size) and traced[i] in (1, None))]
     onnx.guard(onnx.Equal(onnx.vector([x.shape[i] for i in dropped]), 1), _NOT_ONE)
     onnx.guard(~onnx.Equal(onnx.vector([x.shape[i] for i in named if i not in dropped]), 1), _ONE)
+    if not onnx.target.checks_indices:  # A run goes on after a failed guard, and must end in outputs that can be NaN.
+        for i in dropped:
+            x = x if x.shape[i] == 1 else onnx.slice(x, i, 0, 1)
     return onnx.squeeze(x, *dropped)
 
 

@@ -24,8 +24,13 @@ CASES = [
     ("allowzero=1", Case("Reshape", X, A([4, 6]), allowzero=1)),
     ("select_last_index=1", Case("ArgMax", TIES, axis=1, select_last_index=1)),
     ("largest=0", Case("TopK", X, [2], largest=0, outputs=2)),
-    ("sorts_all", Case("TopK", TIES, [9], outputs=2)),
-    ("sorts_all", Case("TopK", TIES.T.copy(), [9], axis=0, largest=0, outputs=2)),
+    ("ties", Case("TopK", TIES, [9], outputs=2)),
+    ("ties", Case("TopK", TIES, [1], outputs=2)),
+    ("ties", Case("TopK", TIES, A([4]), outputs=2)),
+    ("ties", Case("TopK", TIES.T.copy(), [5], axis=0, largest=0, outputs=2)),
+    ("float32", Case("Mod", X * 9, X[0] + 0.1, fmod=1)),
+    ("ranked_number", Case("Sub", X, [[[[1.5]]]])),
+    ("padded_point", Case("Conv", IMAGE, normal(2, 4, 1, 1), kernel_shape=[1, 1], strides=[2, 2], pads=[1] * 4)),
     ("negative_axis", Case("Softmax", X, axis=-2)),
     ("negative_axis", Case("Unsqueeze", X, [-1, 0])),
     ("negative_indices", Case("Gather", X, A([-1, 0, -3]), axis=1)),
@@ -74,8 +79,13 @@ CASES = [
     ("rank=6", Case("MatMul", SIX_AXES, normal(4, 3, 5))),
     ("second_rank=1", Case("MatMul", X, X[0, 0])),
 ]
-ON_WHOLE_MODELS = {"from_batch", "uneven_residual", "returned", "selected", "sequence", "shares_start", "uses_counter"}
-"""These need a loop, a selection or a size, and are in test/passes/targets/test_runtimes.py."""
+ON_WHOLE_MODELS = {
+    *("from_batch", "fused_and_truncated", "ignores_start", "in_gelu", "inverted", "long", "may_skip"),
+    *("nested_products", "odd_gain", "ranked_bias", "returned", "selected", "sequence", "shares_start"),
+    *("skips_reshaped", "then_arithmetic", "truncated", "uneven_residual", "uses_counter", "varying_result"),
+    "yields_image",
+}
+"""These take several ops, and are in test/passes/targets/."""
 
 
 def with_faults(case, faults, dynamic=False):

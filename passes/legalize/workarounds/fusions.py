@@ -1,0 +1,32 @@
+"""Workarounds that keep a runtime from fusing an op with its neighbour."""
+
+from __future__ import annotations
+
+from p2o.dialects.onnx.inference.shapes import REDUCTIONS
+from p2o.passes.builder import Builder, Node, Value
+from p2o.passes.formulas.rounding import barrier
+from p2o.passes.legalize.older_forms._spelling import respell, with_attributes
+from p2o.passes.legalize.registry import without
+from p2o.passes.legalize.traits.general import BROADCASTING
+from p2o.passes.rewriting.rewriter import Replacement
+
+
+@without("fused_and_truncated", "in_gelu", "then_arithmetic", on=["Add", "Erf", "Mul", "Sub", *REDUCTIONS])
+def barrier_after(onnx: Builder, node: Node) -> Value:
+    return barrier(onnx, with_attributes(onnx, node)[0])
+
+
+@without("nested_products", "odd_gain", "ranked_bias", on=["Add", "Mul"])
+def barrier_before(onnx: Builder, node: Node) -> Replacement:
+    return respell(onnx, node, node.name, *(x if x.tensor is not None else barrier(onnx, x) for x in node.operands))
+
+
+@without("ranked_number", on=BROADCASTING)
+def plain_number(onnx: Builder, node: Node) -> Replacement:
+    """A constant of one item becomes a scalar, and the other operands get its axes."""
+
+    def respelled(x: Value) -> Value:
+        is_number = x.tensor is not None and x.size == 1
+        return onnx.reshape(x, []) if is_number else onnx.unsqueeze(x, *range(node.output.rank - x.rank))
+
+    return respell(onnx, node, node.name, *map(respelled, node.operands), **node.attrs)

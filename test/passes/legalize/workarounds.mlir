@@ -1,0 +1,213 @@
+// RUN: p2o-opt --split-input-file --verify-diagnostics --legalize-onnx %s | filecheck %s
+
+// CHECK-LABEL: @gelu
+// CHECK: %[[ERF:.*]] = "onnx.Erf"
+// CHECK: "onnx.Max"(%[[ERF]], %[[ERF]])
+module attributes {p2o.target = "mnn"} {
+  func.func @gelu(%x: tensor<4xf32>) -> tensor<4xf32> {
+    %y = "onnx.Gelu"(%x) : (tensor<4xf32>) -> tensor<4xf32>
+    func.return %y : tensor<4xf32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @ranked_bias
+// CHECK: %[[PRODUCT:.*]] = "onnx.MatMul"
+// CHECK: %[[HIDDEN:.*]] = "onnx.Max"(%[[PRODUCT]], %[[PRODUCT]])
+// CHECK: "onnx.Add"(%[[HIDDEN]],
+module attributes {p2o.target = "opencv"} {
+  func.func @ranked_bias(%x: tensor<?x3x4xf32>, %w: tensor<4x2xf32>) -> tensor<?x3x2xf32> {
+    %bias = "onnx.Constant"() <{value = dense<[[[1.0, 2.0]]]> : tensor<1x1x2xf32>}> : () -> tensor<1x1x2xf32>
+    %product = "onnx.MatMul"(%x, %w) : (tensor<?x3x4xf32>, tensor<4x2xf32>) -> tensor<?x3x2xf32>
+    %y = "onnx.Add"(%product, %bias) : (tensor<?x3x2xf32>, tensor<1x1x2xf32>) -> tensor<?x3x2xf32>
+    func.return %y : tensor<?x3x2xf32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @ranked_number
+// CHECK: %[[WIDER:.*]] = "onnx.Unsqueeze"
+// CHECK: "onnx.Sub"(%[[WIDER]], {{.*}} : (tensor<1x4xf32>, tensor<f32>)
+module attributes {p2o.target = "mnn"} {
+  func.func @ranked_number(%x: tensor<4xf32>) -> tensor<1x4xf32> {
+    %number = "onnx.Constant"() <{value = dense<2.0> : tensor<1x1xf32>}> : () -> tensor<1x1xf32>
+    %y = "onnx.Sub"(%x, %number) : (tensor<4xf32>, tensor<1x1xf32>) -> tensor<1x4xf32>
+    func.return %y : tensor<1x4xf32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @shared_output
+// CHECK: %[[SHARED:.*]] = "onnx.Flatten"
+// CHECK: %[[COPY:.*]] = "onnx.Max"(%[[SHARED]], %[[SHARED]])
+// CHECK: return %[[COPY]],
+module attributes {p2o.target = "mnn"} {
+  func.func @shared_output(%x: tensor<2x3x4xf32>) -> (tensor<2x12xf32>, tensor<2x12xf32>) {
+    %flat = "onnx.Flatten"(%x) : (tensor<2x3x4xf32>) -> tensor<2x12xf32>
+    %y = "onnx.Relu"(%flat) : (tensor<2x12xf32>) -> tensor<2x12xf32>
+    func.return %flat, %y : tensor<2x12xf32>, tensor<2x12xf32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @shared_constant
+// CHECK-COUNT-2: onnx.Constant
+module attributes {p2o.target = "opencv@4.10"} {
+  func.func @shared_constant(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
+    %two = "onnx.Constant"() <{value = dense<2.0> : tensor<f32>}> : () -> tensor<f32>
+    %sum = "onnx.Add"(%x, %two) : (tensor<2x4xf32>, tensor<f32>) -> tensor<2x4xf32>
+    %y = "onnx.Mul"(%sum, %two) : (tensor<2x4xf32>, tensor<f32>) -> tensor<2x4xf32>
+    func.return %y : tensor<2x4xf32>
+  }
+}
+
+// -----
+
+// Only the quotient that is rounded down is made exact.
+// CHECK-LABEL: @truncated
+// CHECK: "onnx.Reciprocal"(%b)
+// CHECK: %[[EXACT:.*]] = "onnx.Where"
+// CHECK: "onnx.Floor"(%[[EXACT]])
+// CHECK: "onnx.Div"(%b, %a)
+module attributes {p2o.target = "openvino"} {
+  func.func @truncated(%a: tensor<4xf32>, %b: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
+    %quotient = "onnx.Div"(%a, %b) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+    %y = "onnx.Floor"(%quotient) : (tensor<4xf32>) -> tensor<4xf32>
+    %plain = "onnx.Div"(%b, %a) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+    func.return %y, %plain : tensor<4xf32>, tensor<4xf32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @remainder
+// CHECK-NOT: "onnx.Mod"
+// CHECK: quotient too large
+// CHECK-NOT: "onnx.Mod"
+module attributes {p2o.target = "openvino"} {
+  func.func @remainder(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {
+    %y = "onnx.Mod"(%a, %b) <{fmod = 1 : si64}> : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+    func.return %y : tensor<4xf32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @long_product
+// CHECK: "onnx.Mul"(%a, %b)
+// CHECK: "onnx.Mod"(%a,
+// CHECK-NOT: "onnx.Max"
+// CHECK: "onnx.Where"
+module attributes {p2o.target = "mnn"} {
+  func.func @long_product(%a: tensor<4xi32>, %b: tensor<4xi32>) -> tensor<4xi32> {
+    %product = "onnx.Mul"(%a, %b) : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
+    %y = "onnx.Max"(%product, %a) : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
+    func.return %y : tensor<4xi32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @long_quotient
+// CHECK-COUNT-2: "onnx.Div"
+module attributes {p2o.target = "openvino"} {
+  func.func @long_quotient(%a: tensor<4xi32>, %b: tensor<4xi32>) -> tensor<4xi32> {
+    %y = "onnx.Div"(%a, %b) : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
+    func.return %y : tensor<4xi32>
+  }
+}
+
+// -----
+
+module attributes {p2o.target = "opencv@4.10"} {
+  func.func @long_refused(%a: tensor<2x4xi32>) -> tensor<2x4xi32> {
+    // expected-error @+1 {{may need more of an int32 than the 24 bits that opencv@4.10 keeps}}
+    %y = "onnx.Add"(%a, %a) : (tensor<2x4xi32>, tensor<2x4xi32>) -> tensor<2x4xi32>
+    func.return %y : tensor<2x4xi32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @signed_zero
+// CHECK: "onnx.Sqrt"
+// CHECK: "onnx.Sign"
+module attributes {p2o.target = "onnxruntime@1.18"} {
+  func.func @signed_zero(%x: tensor<4xf32>) -> tensor<4xf32> {
+    %root = "onnx.Sqrt"(%x) : (tensor<4xf32>) -> tensor<4xf32>
+    %y = "onnx.Reciprocal"(%root) : (tensor<4xf32>) -> tensor<4xf32>
+    func.return %y : tensor<4xf32>
+  }
+}
+
+// -----
+
+// One TopK gives the values, one the first of those that equal the last, and two sort each run of equal ones.
+// CHECK-LABEL: @ties
+// CHECK-COUNT-4: "onnx.TopK"
+// CHECK-NOT: "onnx.TopK"
+module attributes {p2o.target = "mnn"} {
+  func.func @ties(%x: tensor<9xf32>) -> tensor<3xi64> {
+    %k = "onnx.Constant"() <{value = dense<3> : tensor<1xi64>}> : () -> tensor<1xi64>
+    %values, %indices = "onnx.TopK"(%x, %k) : (tensor<9xf32>, tensor<1xi64>) -> (tensor<3xf32>, tensor<3xi64>)
+    func.return %indices : tensor<3xi64>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @skipping
+// CHECK: "onnx.Gather"
+// CHECK: "onnx.Conv"{{.*}}strides = [1, 1]
+module attributes {p2o.target = "tract"} {
+  func.func @skipping(%x: tensor<8xf32>) -> tensor<1x1x1x4xf32> {
+    %shape = "onnx.Constant"() <{value = dense<[1, 1, 1, 8]> : tensor<4xi64>}> : () -> tensor<4xi64>
+    %w = "onnx.Constant"() <{value = dense<2.0> : tensor<1x1x1x1xf32>}> : () -> tensor<1x1x1x1xf32>
+    %none = "onnx.NoValue"() : () -> none
+    %row = "onnx.Reshape"(%x, %shape) : (tensor<8xf32>, tensor<4xi64>) -> tensor<1x1x1x8xf32>
+    %y = "onnx.Conv"(%row, %w, %none) <{kernel_shape = [1, 1], strides = [1, 2]}> : (tensor<1x1x1x8xf32>, tensor<1x1x1x1xf32>, none) -> tensor<1x1x1x4xf32>
+    func.return %y : tensor<1x1x1x4xf32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @varying_result
+// CHECK: %[[RESULT:.*]] = "onnx.If"
+// CHECK: %[[SHAPE:.*]] = "onnx.Shape"(%[[RESULT]])
+// CHECK: "onnx.Expand"(%[[RESULT]], %[[SHAPE]])
+module attributes {p2o.target = "openvino"} {
+  func.func @varying_result(%flag: tensor<i1>, %x: tensor<?xf32>) -> tensor<?xf32> {
+    %y = "onnx.If"(%flag) ({
+      %sine = "onnx.Sin"(%x) : (tensor<?xf32>) -> tensor<?xf32>
+      "onnx.Yield"(%sine) : (tensor<?xf32>) -> ()
+    }, {
+      "onnx.Yield"(%x) : (tensor<?xf32>) -> ()
+    }) : (tensor<i1>) -> tensor<?xf32>
+    func.return %y : tensor<?xf32>
+  }
+}
+
+// -----
+
+// The loop is entered only for a trip, and the branch around it yields a reshaped vector.
+// CHECK-LABEL: @may_skip
+// CHECK: "onnx.Greater"(%trips,
+// CHECK: "onnx.If"
+// CHECK: "onnx.Loop"
+// CHECK: "onnx.Reshape"{{.*}} -> tensor<24xf32>
+module attributes {p2o.target = "opencv"} {
+  func.func @may_skip(%trips: tensor<i64>, %x: tensor<2x3x4xf32>) -> tensor<2x3x4xf32> {
+    %none = "onnx.NoValue"() : () -> none
+    %y = "onnx.Loop"(%trips, %none, %x) ({
+    ^bb0(%index: tensor<i64>, %going: tensor<i1>, %state: tensor<2x3x4xf32>):
+      %sine = "onnx.Sin"(%state) : (tensor<2x3x4xf32>) -> tensor<2x3x4xf32>
+      "onnx.Yield"(%going, %sine) : (tensor<i1>, tensor<2x3x4xf32>) -> ()
+    }) : (tensor<i64>, none, tensor<2x3x4xf32>) -> tensor<2x3x4xf32>
+    func.return %y : tensor<2x3x4xf32>
+  }
+}
