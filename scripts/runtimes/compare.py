@@ -2,7 +2,8 @@
 """Convert cases for each target, run them there, and compare the results with Paddle's.
 
 A case is a folder with a saved model and `sample0.npz`, `sample1.npz`, ..., which hold its inputs as `in:NAME` and
-Paddle's outputs as `out:0`, `out:1`, .... Exits 1 if a file that p2o wrote is wrong or doesn't run.
+Paddle's outputs as `out:0`, `out:1`, .... A target without a batch axis gets `single.npz` instead, if there is one.
+Exits 1 if a file that p2o wrote is wrong or doesn't run.
 """
 
 from __future__ import annotations
@@ -45,7 +46,8 @@ class Case(NamedTuple):
     def samples(self, target: Target) -> Iterator[tuple[dict[str, np.ndarray], list[np.ndarray]]]:
         """The inputs and outputs of each. A target with fixed shapes gets those that have the shapes of the first."""
         first = None
-        for file in sorted(self.folder.glob("sample*.npz"))[:SAMPLES]:
+        files = sorted(self.folder.glob("sample*.npz"))[:SAMPLES]
+        for file in (target.fails_on("unbatched") and list(self.folder.glob("single.npz"))) or files:
             arrays = dict(np.load(file))
             feed = {name.removeprefix("in:"): array for name, array in arrays.items() if name.startswith("in:")}
             shapes = [array.shape for array in feed.values()]
@@ -123,19 +125,19 @@ def cells(cases: Sequence[Case], target: Target, peers: Path | None = None) -> l
 
 
 def _judge_with_guards(case: Case, target: Target, job: Job, outcome: Outcome) -> Cell:
-    """A guard counts as a refusal if it stops ONNX Runtime, and the same run on the target stops or gives only NaN."""
+    """A guard counts as a refusal if it stops ONNX Runtime, and the same run on the target stops or gives no number."""
     cell = judge(case, target, outcome)
     if cell.verdict == "match" or GUARD_PREFIX.encode() not in job.file.read_bytes():
         return cell
     (reference,) = run_all("onnxruntime", [job])
     run = len(reference.results)
     is_right_so_far = judge(case, target, Outcome(outcome.results[:run], None)).verdict != "wrong"
-    has_stopped = len(outcome.results) == run or (len(outcome.results) > run and _is_all_nan(outcome.results[run]))
+    has_stopped = len(outcome.results) == run or (len(outcome.results) > run and _has_no_number(outcome.results[run]))
     return Cell(case, "refused", reference.error) if reference.error and is_right_so_far and has_stopped else cell
 
 
-def _is_all_nan(outputs: Sequence[np.ndarray]) -> bool:
-    floats = [array for array in outputs if array.dtype.kind == "f" and array.size]
+def _has_no_number(outputs: Sequence[np.ndarray]) -> bool:
+    floats = [array for array in outputs if array.dtype.kind == "f"]
     return bool(floats) and all(np.isnan(array).all() for array in floats)
 
 

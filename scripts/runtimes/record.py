@@ -11,15 +11,17 @@ import argparse
 import json
 import multiprocessing
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "test"))
 
+from random_programs.programs import saved_program
+
 from consistency.harness import trace
 from consistency.table import Sample, rows
-from random_programs.programs import saved_program
 from support import run_paddle
 
 
@@ -63,14 +65,27 @@ def record_the_rest(folder: Path) -> None:
                 record(sample, dynamic, case)
 
 
+def is_fair(folder: Path, x: np.ndarray, outputs: list[np.ndarray]) -> bool:
+    """Whether Paddle's results are finite, and all but unmoved by the input's last bit."""
+    if not all(np.isfinite(y).all() for y in outputs):
+        return False
+    nudged = run_paddle(folder, {"x0": np.nextafter(x, np.float32(np.inf))})
+    return all(np.allclose(a, b, 3e-3, 3e-4 * min(np.abs(b).max(), 1)) for a, b in zip(nudged, outputs))
+
+
 def record_program(seed: int, folder: Path) -> None:
     """Random programs show the faults that take several ops, which a runtime's own optimiser has."""
     folder.mkdir(parents=True)
     program = saved_program(seed, folder)
     runs = [(x, outputs) for x, outputs in zip(program.inputs, program.expected) if isinstance(outputs, list)]
-    finite = [(x, outputs) for x, outputs in runs if x.size and all(np.isfinite(y).all() for y in outputs)]
-    for index, (x, outputs) in enumerate(finite):
+    runs = [(x, outputs) for x, outputs in runs if not program.empties(x)]
+    for index, (x, outputs) in enumerate(run for run in runs if is_fair(folder, *run)):
         save_sample(folder / f"sample{index}.npz", {"x0": x}, outputs)
+    if any(len(x) == 1 for x, _ in runs):  # Its first axis is dynamic, and may be 1.
+        with suppress(Exception):  # Paddle raises many kinds.
+            outputs = run_paddle(folder, feed := {"x0": program.inputs[0][:1]})
+            if not program.empties(feed["x0"]) and is_fair(folder, feed["x0"], outputs):
+                save_sample(folder / "single.npz", feed, outputs)
 
 
 def main() -> int:
