@@ -124,6 +124,8 @@ def _fit_to(target: Target, module: ModuleOp) -> None:
             ports.anchor_inputs(target, function)
         if not target.is_onnx_runtime:
             ports.copy_returned_inputs(target, function)
+        if target.fails_on("repeated_output"):
+            ports.copy_repeated_outputs(function)
         if target.fails_on("shared_output"):
             ports.copy_shared_outputs(function)
 

@@ -75,6 +75,18 @@ def copy_shared_outputs(function: FuncOp) -> None:
                 end.operands[index] = onnx.ssa(barrier(onnx, result))
 
 
+def copy_repeated_outputs(function: FuncOp) -> None:
+    """pnnx drops an Identity, and then rejects a tensor that is returned twice."""
+    end = functions.terminator(function.body.block)
+    onnx, latest = OnnxBuilder(function, end), dict[SSAValue, Value]()
+    for index, value in enumerate(end.operands):
+        if value in latest:
+            latest[value] = barrier(onnx, latest[value])
+            end.operands[index] = onnx.ssa(latest[value])
+        elif (result := onnx.view(value)) is not None:
+            latest[value] = result
+
+
 def _is_activation(op: Operation) -> bool:
     return isinstance(op, StandardOp) and op.schema.name in ELEMENTWISE
 

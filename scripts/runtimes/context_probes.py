@@ -114,7 +114,8 @@ def fused_arithmetic() -> Iterator[Probe]:
 
 def fused_layers() -> Iterator[Probe]:
     def after_convolution(onnx, op, x, number):
-        return onnx.emit(op, onnx.Conv(x, onnx.constant(normal(3, 4, 1, 1)), kernel_shape=[1, 1]), number)
+        (y,) = onnx.emit(op, onnx.Conv(x, onnx.constant(normal(3, 4, 1, 1)), kernel_shape=[1, 1]), number)
+        return [y, onnx.Concat(y, y, axis=1)]
 
     def with_biases(onnx, x):
         matrix = onnx.constant(normal(6, 5))
@@ -127,11 +128,15 @@ def fused_layers() -> Iterator[Probe]:
     def strided_after_sum(onnx, x):
         return [onnx.Conv(x - 1, onnx.constant(normal(3, 4, 1, 1)), kernel_shape=[1, 1], strides=[2, 2], pads=[1] * 4)]
 
+    def normalized_product(onnx, x):
+        return [onnx.BatchNormalization(x @ onnx.constant(normal(6, 4)), *abs(normal(4, 4)))]
+
     def with_vector(onnx, x):
         return [onnx.Transpose(onnx.BatchNormalization(x @ VECTOR, *abs(normal(4, 6))), perm=[1, 0])]
 
     for op in ("Add", "Div", "Max", "Min", "Mul", "Sub"):
-        yield Probe(op, BATCH, weight(1, 1, 1, 1, 1), build=_of(op, after_convolution), varies=False)
+        yield Probe(op, X, weight(1, 1, 1, 1, 1), build=_of(op, after_convolution), varies=False)
+    yield Probe("BatchNormalization", normal(1, 4, 6), build=normalized_product, varies=False)
     yield Probe("Add", BATCH, build=with_biases, only="dynamic")
     yield Probe("Conv", normal(4, 2, 6), build=strided_after_reshape, varies=False)
     yield Probe("Conv", normal(2, 4, 4, 6), build=strided_after_sum, varies=False)

@@ -26,12 +26,12 @@ from p2o.passes.targets import Target, find_target
 from p2o.passes.targets.fault_table import ALWAYS, FAULTS, Fault
 
 CHEAP_TO_AVOID = frozenset(
-    """auto_pad=SAME_UPPER ceil_mode=1 convolves drops_high_word first_number from_batch from_end
+    """after_product auto_pad=SAME_UPPER ceil_mode=1 convolves drops_high_word first_number from_batch from_end
     fused_and_truncated idle_rounding ignores_start implicit_strides in_gelu initial_h=absent inverted keepdims=0
     long may_skip meets_threshold negative_axis negative_indices negative_scores nested_products odd_gain
-    omits_state outnumbering padded_point partial ranked_bias ranked_number returned second_rank=1 selected
-    sequence_lens=computed shared_scale shares_start skips_reshaped then_arithmetic ties uneven_pads uneven_residual
-    uses_counter varying_result wraps yields_image""".split()  # noqa: SIM905
+    omits_state one_weight outnumbering padded_point partial ranked_bias ranked_number returned second_rank=1
+    selected sequence_lens=computed shared_scale shares_start skips_reshaped then_arithmetic ties uneven_pads
+    uneven_residual uses_counter varying_result wraps yields_image""".split()  # noqa: SIM905
 )
 """A fault that involves one of these is put down to it alone, since a few probes can't show all of its extent."""
 BROADCASTS = frozenset(["broadcast", "all_broadcast", "first_broadcast", "lower_rank"])

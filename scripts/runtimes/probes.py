@@ -74,6 +74,7 @@ def general() -> dict[str, Probe]:
         return [onnx.Pad(x + 1.5, [0, 0, 1, 1] * 2, 1.5)]
 
     return {
+        "repeated_output": Probe("Relu", X, build=lambda onnx, x: [onnx.Relu(x)] * 2),
         "shared_constant": Probe("Pad", X, build=padded_with_addend),
         "low_rank": Probe("Unsqueeze", MATRIX, build=less_means),
         "equates_sizes": Probe("Reshape", MATRIX, A([1, -1, 1], "float32"), build=in_two_parts),
@@ -247,6 +248,8 @@ def products() -> Iterator[Probe]:
         ((3, 6), (6, 5)),
         ((1, 2, 4, 6), (6, 5)),
         ((6,), (6, 5)),
+        ((1, 6, 1), (1, 1)),
+        ((1, 1), (1, 6)),
         ((1, 4, 6), (6,)),
         ((6,), (6,)),
         ((1, 4, 6), (1, 6, 5)),

@@ -147,7 +147,7 @@ def _repeating(node: Node) -> Iterator[str]:
 def _product(node: Node) -> Iterator[str]:
     a, b = (value.shape for value in node.operands)
     yield f"second_rank={min(len(b), 3)}"
-    yield from flags(broadcast=len(b) > 2 and a[:-2] != b[:-2])
+    yield from flags(broadcast=len(b) > 2 and a[:-2] != b[:-2], one_weight=node[1].size == 1 and len(b) <= 2)
 
 
 @describes("Shape")

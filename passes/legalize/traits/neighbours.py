@@ -68,6 +68,14 @@ def _root_below(quotient: Value) -> Value | None:
     return division.operands[-1] if division and division.operands[-1].made_by("Sqrt") else None
 
 
+@describes("BatchNormalization")
+def _normalized_product(node: Node) -> Iterator[str]:
+    """pnnx folds it into the columns of the product before it, though beyond two axes the channels are the rows."""
+    bias = node[0].made_by("Add")
+    has_product = any(value.made_by("MatMul") for value in (bias.operands if bias else node.operands[:1]))
+    yield from flags(after_product=has_product and node[0].rank > 2)
+
+
 @describes("Conv")
 def _skipping(node: Node) -> Iterator[str]:
     """tract moves the strides of a kernel of one item up through the ops before it, and fails at a Reshape."""

@@ -16,9 +16,10 @@ def barrier_after(onnx: Builder, node: Node) -> Value:
     return barrier(onnx, with_attributes(onnx, node)[0])
 
 
-@without("nested_products", "odd_gain", "ranked_bias", on=["Add", "Mul"])
+@without("after_product", "nested_products", "odd_gain", "ranked_bias", on=["Add", "BatchNormalization", "Mul"])
 def barrier_before(onnx: Builder, node: Node) -> Replacement:
-    return respell(onnx, node, node.name, *(x if x.tensor is not None else barrier(onnx, x) for x in node.operands))
+    operands = [x if x.tensor is not None else barrier(onnx, x) for x in node.operands]
+    return respell(onnx, node, node.name, *operands, **node.attrs)
 
 
 @without("ranked_number", on=BROADCASTING)

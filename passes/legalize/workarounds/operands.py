@@ -121,6 +121,27 @@ def times_reciprocal(onnx: Builder, node: Node) -> Replacement:
     return node[0] * onnx.Reciprocal(node[1])
 
 
+@without("one_weight", on=["MatMul"])
+def times_the_weight(onnx: Builder, node: Node) -> Value:
+    return onnx.reshape(node[0] * onnx.reshape(node[1], []), node.output.shape)
+
+
+@without("inputs=constant", on=["Concat"])
+def constants_added_to_padding(onnx: Builder, node: Node) -> Replacement:
+    """For a constant before or after the rest, such as a transformer's class token."""
+    axis, parts = node[0].axis(node.attrs["axis"]), node.operands
+    places = [place for place, part in enumerate(parts) if part.tensor is None]
+    if node.output.static_shape is None or not node.output.dtype.is_float or not places:
+        return None
+    before, middle, after = parts[: places[0]], parts[places[0] : places[-1] + 1], parts[places[-1] + 1 :]
+    if len(middle) > len(places):
+        return None
+    x, pads = onnx.concat(middle, axis), [0] * (2 * node.output.rank)
+    pads[axis], pads[axis + x.rank] = (sum(int(part.shape[axis]) for part in side) for side in (before, after))
+    zeros = onnx.constant(np.zeros(x.static_shape or ()), x.dtype)
+    return onnx.Pad(x, pads) + onnx.concat([*before, zeros, *after], axis)
+
+
 @without("adds_axes", on=["Expand"])
 def expand_of_full_rank(onnx: Builder, node: Node) -> Replacement:
     return with_operand(onnx, node, 0, onnx.unsqueeze(node[0], *range(node.output.rank - node[0].rank)))

@@ -151,7 +151,7 @@ def transposition_inside(onnx: Builder, node: Node) -> Replacement:
     return viewed(onnx, y, node.output.shape)
 
 
-@without(*_ODD_RANKS, "second_rank=1", "broadcast", on=["MatMul"])
+@without(*_ODD_RANKS, "second_rank=1", "second_rank=2", "broadcast", on=["MatMul"])
 def batched_product(onnx: Builder, node: Node) -> Replacement:
     a, b = node.operands
     if b.rank <= 2:

@@ -29,6 +29,8 @@ CASES = [
     ("ties", Case("TopK", TIES, A([4]), outputs=2)),
     ("ties", Case("TopK", TIES.T.copy(), [5], axis=0, largest=0, outputs=2)),
     ("float32", Case("Mod", X * 9, X[0] + 0.1, fmod=1)),
+    ("one_weight", Case("MatMul", X[:, :, :1], [1.5])),
+    ("inputs=constant", Case("Concat", [[1.5], [2.5]], TIES, TIES * 2, [[3.5, 4], [5, 6]], axis=1)),
     ("ranked_number", Case("Sub", X, [[[[1.5]]]])),
     ("padded_point", Case("Conv", IMAGE, normal(2, 4, 1, 1), kernel_shape=[1, 1], strides=[2, 2], pads=[1] * 4)),
     ("negative_axis", Case("Softmax", X, axis=-2)),
@@ -80,7 +82,7 @@ CASES = [
     ("second_rank=1", Case("MatMul", X, X[0, 0])),
 ]
 ON_WHOLE_MODELS = {
-    *("from_batch", "fused_and_truncated", "ignores_start", "in_gelu", "inverted", "long", "may_skip"),
+    *("after_product", "from_batch", "fused_and_truncated", "ignores_start", "in_gelu", "inverted", "long", "may_skip"),
     *("nested_products", "odd_gain", "ranked_bias", "returned", "selected", "sequence", "shares_start"),
     *("skips_reshaped", "then_arithmetic", "truncated", "uneven_residual", "uses_counter", "varying_result"),
     "yields_image",

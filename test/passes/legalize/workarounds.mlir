@@ -211,3 +211,32 @@ module attributes {p2o.target = "opencv"} {
     func.return %y : tensor<2x3x4xf32>
   }
 }
+
+// -----
+
+// CHECK-LABEL: @one_weight_twice
+// CHECK-NOT: "onnx.MatMul"
+// CHECK: %[[PRODUCT:.*]] = "onnx.Mul"
+// CHECK: %[[COPY:.*]] = "onnx.Max"(%[[PRODUCT]], %[[PRODUCT]])
+// CHECK: return %[[PRODUCT]], %[[COPY]]
+module attributes {p2o.target = "ncnn"} {
+  func.func @one_weight_twice(%x: tensor<1x6x1xf32>) -> (tensor<1x6x1xf32>, tensor<1x6x1xf32>) {
+    %w = "onnx.Constant"() <{value = dense<2.0> : tensor<1x1xf32>}> : () -> tensor<1x1xf32>
+    %y = "onnx.MatMul"(%x, %w) : (tensor<1x6x1xf32>, tensor<1x1xf32>) -> tensor<1x6x1xf32>
+    func.return %y, %y : tensor<1x6x1xf32>, tensor<1x6x1xf32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @class_token
+// CHECK-NOT: "onnx.Concat"
+// CHECK: %[[PADDED:.*]] = "onnx.Pad"
+// CHECK: "onnx.Add"(%[[PADDED]],
+module attributes {p2o.target = "ncnn"} {
+  func.func @class_token(%x: tensor<1x3x2xf32>) -> tensor<1x4x2xf32> {
+    %token = "onnx.Constant"() <{value = dense<[[[1.0, 2.0]]]> : tensor<1x1x2xf32>}> : () -> tensor<1x1x2xf32>
+    %y = "onnx.Concat"(%token, %x) <{axis = 1 : si64}> : (tensor<1x1x2xf32>, tensor<1x3x2xf32>) -> tensor<1x4x2xf32>
+    func.return %y : tensor<1x4x2xf32>
+  }
+}

@@ -1,6 +1,7 @@
 """Models whose default file is wrong on some runtime, because of how it treats several ops together."""
 
 import numpy as np
+import onnx
 import paddle
 import pytest
 from paddle import nn
@@ -37,6 +38,11 @@ def product_less(a, b, product):
 
 def inverse_root(x):
     return paddle.rsqrt(x)
+
+
+def normalized_twice(x):
+    y = F.batch_norm(x @ weight(4, 3), weight(3), weight(3).abs(), weight(3), weight(3), data_format="NCL")
+    return y, y + 0
 
 
 def long_integers(a, b):
@@ -151,6 +157,14 @@ def test_the_result_matches_paddle(model, tmp_path, subtests):
             session = engine.session_class(engine, file, ())
             for feed, want in runs[:1] if shapes else runs:
                 assert_same(session.run(feed, {}), want, tolerance)
+
+
+def test_what_pnnx_would_merge_stays_apart(tmp_path):
+    feed = {"x": X[:1]}
+    folder = save_model(normalized_twice, tmp_path, feed)
+    data = to_onnx(folder, target="ncnn")[0]
+    assert [node.op_type for node in onnx.load_from_string(data).graph.node].count("Max") == 2
+    assert_same(run_onnx(data, feed), run_paddle(folder, feed))
 
 
 def test_a_root_keeps_the_sign_of_zero(tmp_path):
