@@ -10,10 +10,23 @@ from p2o.passes.legalize.registry import without
 from p2o.passes.legalize.traits.general import BROADCASTING
 from p2o.passes.rewriting.rewriter import Replacement
 
+_ERF_TERMS = (1.12835817, 0.10293293, -4.9682221e-4, -4.15138857e-4, 3.22441877e-5)
+"""A minimax fit: with these for the odd powers of x, the tanh of their sum is within 3e-6 of erf(x) everywhere."""
 
-@without("fused_and_truncated", "in_gelu", "then_arithmetic", on=["Add", "Erf", "Mul", "Sub", *REDUCTIONS])
+
+@without("fused_and_truncated", "then_arithmetic", on=["Add", "Mul", "Sub", *REDUCTIONS])
 def barrier_after(onnx: Builder, node: Node) -> Value:
     return barrier(onnx, with_attributes(onnx, node)[0])
+
+
+@without("in_gelu", on=["Erf"])
+def erf_by_tanh(onnx: Builder, node: Node) -> Value:
+    """MNN's own Erf takes as long as 15 of its Tanh."""
+    x = node[0]
+    square, factor = x * x, onnx.scalar(_ERF_TERMS[-1], x.dtype)
+    for term in _ERF_TERMS[-2::-1]:
+        factor = factor * square + term
+    return onnx.Tanh(factor * x)
 
 
 @without("after_product", "nested_products", "odd_gain", "ranked_bias", on=["Add", "BatchNormalization", "Mul"])

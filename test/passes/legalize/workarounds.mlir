@@ -1,12 +1,27 @@
 // RUN: p2o-opt --split-input-file --verify-diagnostics --legalize-onnx %s | filecheck %s
 
 // CHECK-LABEL: @gelu
-// CHECK: %[[ERF:.*]] = "onnx.Erf"
-// CHECK: "onnx.Max"(%[[ERF]], %[[ERF]])
+// CHECK-NOT: "onnx.Erf"
+// CHECK: "onnx.Tanh"
 module attributes {p2o.target = "mnn"} {
   func.func @gelu(%x: tensor<4xf32>) -> tensor<4xf32> {
     %y = "onnx.Gelu"(%x) : (tensor<4xf32>) -> tensor<4xf32>
     func.return %y : tensor<4xf32>
+  }
+}
+
+// -----
+
+// CHECK-LABEL: @then_arithmetic
+// CHECK: %[[SUM:.*]] = "onnx.ReduceSum"
+// CHECK: "onnx.Max"(%[[SUM]], %[[SUM]])
+module attributes {p2o.target = "openvino"} {
+  func.func @then_arithmetic(%mask: tensor<2x3xi1>) -> tensor<1x1xi32> {
+    %none = "onnx.NoValue"() : () -> none
+    %ones = "onnx.Cast"(%mask) <{to = i32}> : (tensor<2x3xi1>) -> tensor<2x3xi32>
+    %count = "onnx.ReduceSum"(%ones, %none) : (tensor<2x3xi32>, none) -> tensor<1x1xi32>
+    %y = "onnx.Neg"(%count) : (tensor<1x1xi32>) -> tensor<1x1xi32>
+    func.return %y : tensor<1x1xi32>
   }
 }
 

@@ -122,7 +122,7 @@ MODELS = {
     long_integers: (EXACT, [{"a": LONG, "b": SMALL}]),
     last_places: (EXACT, [{"x": X}]),
     best: (EXACT, [{"x": normal(2, 40).round()}]),
-    F.gelu: (CLOSE, [{"x": X * 3}]),
+    F.gelu: (CLOSE, [{"x": X * 3}, {"x": np.array([[[-1e20, -1e6, -40, 9], [40, 1e6, 1e20, 0]]], "float32")}]),
     scaled_norm: (CLOSE, [{"x": X}]),
     sum_of_products: (CLOSE, [{"x": X, "y": X + 1}]),
     output_read_again: (CLOSE, [{"x": X}]),
