@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
@@ -44,8 +45,9 @@ def load_mnn(request: Request, first: Feed) -> Runner:
     import _tools  # The converter itself. The mnnconvert command around it sends usage reports.
     import MNN
 
-    converted = request.folder / "model.mnn"
-    _tools.mnnconvert(["mnnconvert", "-f", "ONNX", "--modelFile", str(request.file), "--MNNModel", str(converted)])
+    file, converted = request.file.absolute(), request.folder.absolute() / "model.mnn"
+    with contextlib.chdir(request.folder):  # It keeps large weights in a file there, whose name is always the same.
+        _tools.mnnconvert(["mnnconvert", "-f", "ONNX", "--modelFile", str(file), "--MNNModel", str(converted)])
     if not converted.exists():
         raise ValueError("MNN's converter rejects the file")
     settings = MNN.nn.create_runtime_manager(({"backend": 0, "numThread": request.threads, "precision": "high"},))

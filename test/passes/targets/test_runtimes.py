@@ -131,6 +131,16 @@ def test_an_engine_that_may_crash_runs_in_a_child(saved, tmp_path):
     assert_same(session.run(runs[0][0], {}), runs[0][1], (1e-3, 1e-4))
 
 
+def test_mnn_leaves_the_working_folder_alone(saved, tmp_path, monkeypatch):
+    """Two conversions there would overwrite each other's weights."""
+    folder, runs = saved("upsampler")
+    (file := tmp_path / "model.onnx").write_bytes(to_onnx(folder, target="mnn")[0])
+    (others := tmp_path / ".__convert_external_data.bin").write_text("weights")
+    monkeypatch.chdir(tmp_path)
+    assert_same(open_session(Engine("mnn"), file).run(runs[0][0], {}), runs[0][1], (1e-3, 1e-4))
+    assert others.read_text() == "weights"
+
+
 @pytest.mark.parametrize(
     ("name", "options", "advice"),
     [
