@@ -101,7 +101,9 @@ runtimes: $(READY)
 	$(BIN)/python scripts/runtimes/install.py
 	$(BIN)/python scripts/runtimes/measure.py
 	$(BIN)/python scripts/runtimes/record.py build/runtimes/matrix
-	$(BIN)/python scripts/runtimes/compare.py --write-docs matrix=build/runtimes/matrix $(if $(MODELS),"models=$(MODELS)") $(if $(wildcard build/peers/.ready),--peers build/peers)
+	$(BIN)/python scripts/runtimes/record.py build/runtimes/programs --programs 400
+	$(BIN)/python scripts/runtimes/compare.py --write-docs matrix=build/runtimes/matrix programs=build/runtimes/programs \
+		$(if $(MODELS),"models=$(MODELS)") $(if $(wildcard build/peers/.ready),--peers build/peers)
 
 paddlex:
 	$(PYTHON) -m venv build/paddlex

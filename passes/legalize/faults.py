@@ -12,12 +12,14 @@ from p2o.dialects.core.dtypes import BY_NAME, INT32, INT64
 from p2o.dialects.core.locations import origin
 from p2o.dialects.core.types import type_info
 from p2o.passes.builder import Builder, Node
+from p2o.passes.builder.inexact import allows_inexact
 from p2o.passes.legalize.element_types import find_promotion, promote
 from p2o.passes.legalize.registry import DECOMPOSITIONS, WORKAROUNDS, decompose
 from p2o.passes.legalize.traits import traits_of
 from p2o.passes.legalize.traits.by_op import selection_traits
 from p2o.passes.legalize.traits.general import data_of
 from p2o.passes.legalize.wide_integers import wide_integers
+from p2o.passes.legalize.winograd import has_long_chain, suits_winograd
 from p2o.passes.rewriting.rewriter import Replacement
 from p2o.passes.targets import Target
 from p2o.passes.targets.fault_table import Fault, FaultTable
@@ -45,6 +47,7 @@ class FaultFinder:
         self._wide = wide_integers(function, INT64, bits=31)
         self._long = wide_integers(function, INT32, bits=24)
         """The int32 values, and those computed from them, that a float32 may not hold."""
+        self._is_deep = has_long_chain(function) and not allows_inexact(function)
         infos = [type_info(argument.type) for argument in function.args]
         self._has_fixed_inputs = all(info and info.dims is not None and None not in info.dims for info in infos)
         self._selected: set[object] = set()
@@ -113,6 +116,8 @@ class FaultFinder:
             traits.add("long")
         if any(value.ssa in self._wide for value in (*node.operands, *node.outputs)):
             traits.add("large")
+        if self._is_deep and suits_winograd(node.op):
+            traits.add("winograd_chain")
         cleared = {trait for name, fault in self._steps.get(node.op, ()) if name == node.name for trait in fault}
         return traits - (cleared & _SUSPICIONS)
 

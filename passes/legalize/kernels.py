@@ -8,6 +8,7 @@ from p2o.dialects.core.dtypes import INT64
 from p2o.passes.builder import Node
 from p2o.passes.legalize.magnitudes import is_small
 from p2o.passes.targets import Target
+from p2o.passes.targets.runtimes import COMPARING
 
 
 def _reduces(node: Node) -> bool:
@@ -19,7 +20,7 @@ def _may_be_large(node: Node) -> bool:
 
 
 _SHOWS_ON: dict[str, Callable[[Node], bool]] = {
-    **dict.fromkeys(["Clip", "Max", "Min", "ReduceMax", "ReduceMin", "Sign"], _may_be_large),
+    **dict.fromkeys(COMPARING, _may_be_large),
     "ReduceProd": lambda node: None in (node[0].elements or [None]),
     "ReduceSum": lambda node: not is_small(node[0]),
     "ScatterElements": _reduces,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from p2o.passes.targets.fault_table import FAULTS, FaultTable
 from p2o.passes.targets.profile import KERNELS, Preference, Target
 
+COMPARING = ("Clip", "Max", "Min", "ReduceMax", "ReduceMin", "Sign")
 _MEASURED_OPSETS = range(11, 18)
 _ONNX_RUNTIME_KERNELS: frozenset[Preference] = frozenset(
     {"data_dependent_sizes", "integer_kernels", "matmul_nbits", "scan_outputs", "unsigned_weights"}
@@ -60,11 +61,9 @@ def _with_faulty_type(target: Target, dtype: str, *ops: str) -> Target:
     return replace(target, faulty_types={**target.faulty_types, **added})
 
 
-_COMPARING = ("Clip", "Max", "Min", "ReduceMax", "ReduceMin", "Sign")
-
 BUILT_IN = (
     ONNX_RUNTIME,
-    _with_faulty_type(_older_onnx_runtime("1.23", 23, "1.23"), "int64", *_COMPARING),  # Wrong from 2^31 up.
+    _with_faulty_type(_older_onnx_runtime("1.23", 23, "1.23"), "int64", *COMPARING),  # Wrong from 2^31 up.
     _older_onnx_runtime("1.18", 21, "1.18", "matmul_nbits"),
     # 1.15 can't list its kernels. Its Floor goes through int32.
     _with_faulty_type(_older_onnx_runtime("1.15", 19, "1.16", "matmul_nbits"), "float32", "Floor"),

@@ -163,7 +163,7 @@ def main() -> int:
     parser.add_argument("sets", nargs="+", metavar="TITLE=FOLDER[,FOLDER...]", help="a column of the table")
     parser.add_argument("--targets", nargs="+", choices=RUNTIMES, default=list(RUNTIMES), metavar="NAME")
     parser.add_argument(
-        "--peers", type=Path, help="an environment with paddle2onnx, for a column beside each but the matrix"
+        "--peers", type=Path, help="an environment with paddle2onnx, for a column beside each set of models"
     )
     parser.add_argument("--refusals", action="store_true", help="print the refusals too")
     parser.add_argument("--write-docs", action="store_true", help=f"replace the table in {DOCS.name}")
@@ -172,7 +172,7 @@ def main() -> int:
     for title, _, folders in (text.partition("=") for text in args.sets):
         cases = find_cases(folders.split(","))
         columns[f"{title} ({len(cases)})"] = cases, None
-        if args.peers and title != "matrix":
+        if args.peers and title not in ("matrix", "programs"):
             columns[f"{title}, Paddle2ONNX"] = cases, args.peers
     rows, is_sound = [], True
     for target in map(find_target, args.targets):

@@ -113,9 +113,8 @@ def fused_arithmetic() -> Iterator[Probe]:
 
 
 def fused_layers() -> Iterator[Probe]:
-    def after_convolution(onnx, op, x, number):
-        (y,) = onnx.emit(op, onnx.Conv(x, onnx.constant(normal(3, 4, 1, 1)), kernel_shape=[1, 1]), number)
-        return [y, onnx.Concat(y, y, axis=1)]
+    def from_one_row(onnx, x, axis):
+        return [onnx.Gather(onnx.slice(onnx.Reshape(x, [1, 6]) * 1.2, 1, 0, 3), [0, 0], axis=axis)]
 
     def with_biases(onnx, x):
         matrix = onnx.constant(normal(6, 5))
@@ -131,11 +130,22 @@ def fused_layers() -> Iterator[Probe]:
     def normalized_product(onnx, x):
         return [onnx.BatchNormalization(x @ onnx.constant(normal(6, 4)), *abs(normal(4, 4)))]
 
+    def chain(onnx, x):
+        for seed in range(9):
+            kernel = onnx.constant(normal(32, 32, 3, 3, seed=seed) / 25)
+            x = onnx.Conv(onnx.Relu(x), kernel, kernel_shape=[3, 3], pads=[1] * 4)
+        return [x]
+
+    def channels_last(onnx, x):
+        y = onnx.Resize(onnx.move_axis(x, 4, 1), None, None, [2, 3, 4, 7, 5], mode="linear", nearest_mode="floor")
+        return [onnx.move_axis(y, 1, 4)]
+
     def with_vector(onnx, x):
         return [onnx.Transpose(onnx.BatchNormalization(x @ VECTOR, *abs(normal(4, 6))), perm=[1, 0])]
 
-    for op in ("Add", "Div", "Max", "Min", "Mul", "Sub"):
-        yield Probe(op, X, weight(1, 1, 1, 1, 1), build=_of(op, after_convolution), varies=False)
+    yield from (Probe("Gather", normal(1, 1, 6, 1), axis, build=from_one_row, varies=False) for axis in (0, 1))
+    yield Probe("Conv", normal(1, 32, 72, 96), build=chain, varies=False, also=["winograd_chain"])
+    yield Probe("Resize", normal(2, 3, 4, 6, 3), build=channels_last, varies=False)
     yield Probe("BatchNormalization", normal(1, 4, 6), build=normalized_product, varies=False)
     yield Probe("Add", BATCH, build=with_biases, only="dynamic")
     yield Probe("Conv", normal(4, 2, 6), build=strided_after_reshape, varies=False)

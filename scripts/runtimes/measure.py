@@ -29,9 +29,9 @@ CHEAP_TO_AVOID = frozenset(
     """after_product auto_pad=SAME_UPPER ceil_mode=1 convolves drops_high_word first_number from_batch from_end
     fused_and_truncated idle_rounding ignores_start implicit_strides in_gelu initial_h=absent inverted keepdims=0
     long may_skip meets_threshold negative_axis negative_indices negative_scores nested_products odd_gain
-    omits_state one_weight outnumbering padded_point partial ranked_bias ranked_number returned second_rank=1
-    selected sequence_lens=computed shared_scale shares_start skips_reshaped then_arithmetic ties uneven_pads
-    uneven_residual uses_counter varying_result wraps yields_image""".split()  # noqa: SIM905
+    omits_state one_weight outnumbering padded_point partial ranked_bias returned second_rank=1 selected
+    sequence_lens=computed shared_scale shares_start skips_reshaped then_arithmetic ties transposed_volume
+    uneven_pads uneven_residual uses_counter varying_result winograd_chain wraps yields_image""".split()  # noqa: SIM905
 )
 """A fault that involves one of these is put down to it alone, since a few probes can't show all of its extent."""
 BROADCASTS = frozenset(["broadcast", "all_broadcast", "first_broadcast", "lower_rank"])
@@ -145,7 +145,7 @@ def _unprobed_operands(op: str, probed: Sequence[frozenset[str]]) -> list[Fault]
 
 def general_faults(target: Target) -> list[str]:
     by_trait: dict[str, Probe] = probes.general()
-    found = complaints(target.name, [probe.built("static") for probe in by_trait.values()])
+    found = complaints(target.name, [probe.built(probe.only or "static") for probe in by_trait.values()])
     failed = [trait for trait, complaint in zip(by_trait, found) if complaint]
     implied = [other for trait in failed for other in IMPLIED.get(trait, ())]
     return [*failed, *implied, *([] if target.is_onnx_runtime else UNPROBED)]

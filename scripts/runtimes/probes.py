@@ -73,7 +73,13 @@ def general() -> dict[str, Probe]:
     def padded_with_addend(onnx, x):
         return [onnx.Pad(x + 1.5, [0, 0, 1, 1] * 2, 1.5)]
 
+    def with_new_axes(onnx, x):
+        image = onnx.Conv(x, onnx.constant(normal(3, 4, 1, 1)), kernel_shape=[1, 1])
+        wider, rows = image + normal(1, 1, 1, 1, 1), onnx.Squeeze(onnx.ReduceSum(x, [2]), [2])
+        return [wider, onnx.Concat(wider, wider, axis=1), onnx.Transpose(rows - normal(1, 1, 1, 1), perm=[2, 0, 1, 3])]
+
     return {
+        "ranked_number": Probe("Sub", X, build=with_new_axes, only="dynamic"),
         "repeated_output": Probe("Relu", X, build=lambda onnx, x: [onnx.Relu(x)] * 2),
         "shared_constant": Probe("Pad", X, build=padded_with_addend),
         "low_rank": Probe("Unsqueeze", MATRIX, build=less_means),

@@ -76,6 +76,12 @@ def _normalized_product(node: Node) -> Iterator[str]:
     yield from flags(after_product=has_product and node[0].rank > 2)
 
 
+@describes("Resize")
+def _resized_volume(node: Node) -> Iterator[str]:
+    """ONNX Runtime 1.15 moves it in front of a Transpose, where it has no kernel for the axes."""
+    yield from flags(transposed_volume=node[0].rank == 5 and node[0].made_by("Transpose"))
+
+
 @describes("Conv")
 def _skipping(node: Node) -> Iterator[str]:
     """tract moves the strides of a kernel of one item up through the ops before it, and fails at a Reshape."""

@@ -29,7 +29,8 @@ def erf_by_tanh(onnx: Builder, node: Node) -> Value:
     return onnx.Tanh(factor * x)
 
 
-@without("after_product", "nested_products", "odd_gain", "ranked_bias", on=["Add", "BatchNormalization", "Mul"])
+@without("nested_products", "odd_gain", "ranked_bias", on=["Add", "Mul"])
+@without("after_product", on=["BatchNormalization"])
 def barrier_before(onnx: Builder, node: Node) -> Replacement:
     operands = [x if x.tensor is not None else barrier(onnx, x) for x in node.operands]
     return respell(onnx, node, node.name, *operands, **node.attrs)

@@ -1,4 +1,4 @@
-"""Workarounds that take the padding out of convolutions and pools."""
+"""Workarounds that change the padding, strides or kernels of convolutions and pools."""
 
 from __future__ import annotations
 
@@ -52,6 +52,18 @@ def padding_first(onnx: Builder, node: Node) -> Replacement:
     if node.name == "AveragePool" and not attrs["count_include_pad"]:
         return slid(node[0]) / slid(onnx.full([1, 1, *node[0].shape[2:]], 1, node[0].dtype))
     return slid(node[0], *node.inputs[1:])
+
+
+@without("winograd_chain", on=["Conv"])
+def one_more_column(onnx: Builder, node: Node) -> Replacement:
+    """Winograd's method is used only for square kernels."""
+    size = node.attrs["kernel_shape"][0]
+    less, more = (size - 1) // 2, size // 2
+    same = {"SAME_UPPER": (less, less, more, more), "SAME_LOWER": (more, more, less, less)}
+    top, left, bottom, right = same.get(node.attrs["auto_pad"]) or node.attrs.get("pads", (0,) * 4)
+    weight = onnx.concat([node[1], onnx.full([*node[1].shape[:3], 1], 0, node[1].dtype)], 3)
+    attrs = node.attrs_with(auto_pad="NOTSET", kernel_shape=[size, size + 1], pads=[top, left, bottom, right + 1])
+    return respell(onnx, node, "Conv", node[0], weight, *node.inputs[2:], **attrs)
 
 
 @without("skips_reshaped", on=["Conv"])

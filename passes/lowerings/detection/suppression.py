@@ -161,7 +161,7 @@ def matrix_nms(
 
     is_in = best > DROPPED
     if onnx.target.prefers("data_dependent_sizes"):
-        counts = onnx.cast(count(onnx, is_in, 1), INT64)
+        counts = onnx.cast(onnx.Max(count(onnx, is_in, 1), 1), INT64)  # Older runtimes can't reduce an empty matrix.
         decayed = onnx.reshape(onnx.loop(decay_group, [], trips=images * classes)[0], best.shape) * best
     else:
         decayed = decay(index) * best

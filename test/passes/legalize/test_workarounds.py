@@ -85,7 +85,7 @@ ON_WHOLE_MODELS = {
     *("after_product", "from_batch", "fused_and_truncated", "ignores_start", "in_gelu", "inverted", "long", "may_skip"),
     *("nested_products", "odd_gain", "ranked_bias", "returned", "selected", "sequence", "shares_start"),
     *("skips_reshaped", "then_arithmetic", "truncated", "uneven_residual", "uses_counter", "varying_result"),
-    "yields_image",
+    *("winograd_chain", "yields_image"),
 }
 """These take several ops, and are in test/passes/targets/."""
 

@@ -255,3 +255,26 @@ module attributes {p2o.target = "ncnn"} {
     func.return %y : tensor<1x4x2xf32>
   }
 }
+
+// -----
+
+// CHECK-LABEL: @winograd_chain
+// CHECK-COUNT-9: kernel_shape = [3, 4], pads = [1, 1, 1, 2]
+!image = tensor<1x1x4x4xf32>
+!kernel = tensor<1x1x3x3xf32>
+module attributes {p2o.target = "mnn"} {
+  func.func @winograd_chain(%x0: !image) -> !image {
+    %w = "onnx.Constant"() <{value = dense<0.5> : tensor<1x1x3x3xf32>}> : () -> !kernel
+    %none = "onnx.NoValue"() : () -> none
+    %x1 = "onnx.Conv"(%x0, %w, %none) <{kernel_shape = [3, 3], pads = [1, 1, 1, 1]}> : (!image, !kernel, none) -> !image
+    %x2 = "onnx.Conv"(%x1, %w, %none) <{kernel_shape = [3, 3], pads = [1, 1, 1, 1]}> : (!image, !kernel, none) -> !image
+    %x3 = "onnx.Conv"(%x2, %w, %none) <{kernel_shape = [3, 3], pads = [1, 1, 1, 1]}> : (!image, !kernel, none) -> !image
+    %x4 = "onnx.Conv"(%x3, %w, %none) <{kernel_shape = [3, 3], pads = [1, 1, 1, 1]}> : (!image, !kernel, none) -> !image
+    %x5 = "onnx.Conv"(%x4, %w, %none) <{kernel_shape = [3, 3], pads = [1, 1, 1, 1]}> : (!image, !kernel, none) -> !image
+    %x6 = "onnx.Conv"(%x5, %w, %none) <{kernel_shape = [3, 3], pads = [1, 1, 1, 1]}> : (!image, !kernel, none) -> !image
+    %x7 = "onnx.Conv"(%x6, %w, %none) <{kernel_shape = [3, 3], pads = [1, 1, 1, 1]}> : (!image, !kernel, none) -> !image
+    %x8 = "onnx.Conv"(%x7, %w, %none) <{kernel_shape = [3, 3], pads = [1, 1, 1, 1]}> : (!image, !kernel, none) -> !image
+    %x9 = "onnx.Conv"(%x8, %w, %none) <{kernel_shape = [3, 3], pads = [1, 1, 1, 1]}> : (!image, !kernel, none) -> !image
+    func.return %x9 : !image
+  }
+}

@@ -45,6 +45,10 @@ def normalized_twice(x):
     return y, y + 0
 
 
+def volume(x):
+    return F.interpolate(x, [4, 7, 5], mode="trilinear", data_format="NDHWC")
+
+
 def long_integers(a, b):
     return a * b, a // b, a % b, paddle.maximum(a, a + b), paddle.minimum(a, a + b)
 
@@ -101,6 +105,11 @@ def guarded_in_a_branch(x):
     return cond(paddle.shape(x)[0] > 2, lambda: x + x[2:].max(0), lambda: x * 2)
 
 
+class Deep(nn.Sequential):
+    def __init__(self):
+        super().__init__(*(nn.Conv2D(32, 32, size, padding=pads) for size, pads in [(3, 1), (2, "SAME"), (3, 0)] * 3))
+
+
 class Recurrent(nn.Layer):
     def __init__(self):
         super().__init__()
@@ -133,6 +142,7 @@ MODELS = {
     after_a_branch: ((1e-4, 1e-4), [{"x": IMAGE}, {"x": LARGER}]),
     repeated: (CLOSE, trips(0, 2, 0, 2)),
     guarded_in_a_branch: (CLOSE, [{"x": normal(4, 2, 6)}, {"x": normal(2, 2, 5)}]),
+    Deep: ((1e-4, 1e-4), [{"x": normal(1, 32, 72, 96)}, {"x": normal(1, 32, 40, 33)}]),
     Recurrent: (CLOSE, [{"x": normal(3, 5, 4)}]),
 }
 REFUSED = {(repeated, "tract"): "needs Loop"}
@@ -167,11 +177,25 @@ def test_what_pnnx_would_merge_stays_apart(tmp_path):
     assert_same(run_onnx(data, feed), run_paddle(folder, feed))
 
 
-def test_a_root_keeps_the_sign_of_zero(tmp_path):
-    feed = {"x": np.array([-0.0, 0, 4], "float32")}
-    folder = save_model(inverse_root, tmp_path, feed)
-    data = to_onnx(folder, target="onnxruntime@1.18")[0]
-    assert b"Sign" in data
+def test_allow_inexact_keeps_the_faster_convolutions(tmp_path):
+    folder = save_model(Deep(), tmp_path, {"x": normal(1, 32, 9, 9)})
+
+    def kernels(**options):
+        graph = onnx.load_from_string(to_onnx(folder, target="mnn", **options)[0]).graph
+        return {tuple(weight.dims[2:]) for weight in graph.initializer if len(weight.dims) == 4}
+
+    assert kernels() == {(3, 4), (2, 3)}
+    assert kernels(allow_inexact=True) == {(3, 3), (2, 2)}
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "cure"),
+    [(inverse_root, np.array([-0.0, 0, 4], "float32"), b"Sign"), (volume, normal(2, 3, 4, 6, 3), b"Gather")],
+)
+def test_a_cure_for_an_older_onnx_runtime_keeps_the_result(model, x, cure, tmp_path):
+    folder = save_model(model, tmp_path, feed := {"x": x})
+    data = to_onnx(folder, target="onnxruntime@1.15")[0]
+    assert cure in data
     assert_same(run_onnx(data, feed), run_paddle(folder, feed))
 
 
