@@ -166,15 +166,14 @@ def _near_layer_norm(site: _Site) -> bool:
 def _is_plain_norm(numerator: SSAValue, variance: StandardOp) -> bool:
     """Whether the fusion is right. It also takes in a Cast before the norm, and then lacks a kernel for its types."""
     power, centring = _maker(variance.operands[0], "Pow"), _maker(numerator, "Sub")
-    if not variance.attrs()["keepdims"]:
+    if not variance.attrs()["keepdims"] or (power is not None and _number(power.operands[1]) != 2):
         return False
     if centring is None or not any(_maker(operand, "ReduceMean") for operand in centring.operands):
         return True
     x, mean = centring.operands[0], _maker(centring.operands[1], "ReduceMean")
     cast = _maker(x, "Cast")
     is_loadable = cast is None or _info(cast.operands[0]).dtype is FLOAT16
-    is_square = power is None or _number(power.operands[1]) == 2
-    return is_loadable and is_square and mean is not None and bool(mean.attrs()["keepdims"])
+    return is_loadable and mean is not None and bool(mean.attrs()["keepdims"])
 
 
 def _expansion_to_nothing(site: _Site) -> bool:

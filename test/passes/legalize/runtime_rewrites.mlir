@@ -18,3 +18,17 @@ func.func @transpose_times_vector(%x: tensor<2x3xf32>, %v: tensor<2xf32>) -> ten
   %y = "onnx.MatMul"(%t, %v) : (tensor<3x2xf32>, tensor<2xf32>) -> tensor<3xf32>
   onnx.Return %y : tensor<3xf32>
 }
+
+// CHECK-LABEL: @norm_of_fourth_powers
+// CHECK: %[[ROOT:[^ ]+]] = "onnx.Sqrt"
+// CHECK-NEXT: "onnx.Max"(%[[ROOT]], %[[ROOT]])
+func.func @norm_of_fourth_powers(%x: tensor<2x4xf32>, %epsilon: tensor<f32>) -> tensor<2x4xf32> {
+  %four = "onnx.Constant"() <{value = dense<4.0> : tensor<f32>}> : () -> tensor<f32>
+  %axes = "onnx.Constant"() <{value = dense<1> : tensor<1xi64>}> : () -> tensor<1xi64>
+  %powers = "onnx.Pow"(%x, %four) : (tensor<2x4xf32>, tensor<f32>) -> tensor<2x4xf32>
+  %mean = "onnx.ReduceMean"(%powers, %axes) : (tensor<2x4xf32>, tensor<1xi64>) -> tensor<2x1xf32>
+  %sum = "onnx.Add"(%mean, %epsilon) : (tensor<2x1xf32>, tensor<f32>) -> tensor<2x1xf32>
+  %root = "onnx.Sqrt"(%sum) : (tensor<2x1xf32>) -> tensor<2x1xf32>
+  %y = "onnx.Div"(%x, %root) : (tensor<2x4xf32>, tensor<2x1xf32>) -> tensor<2x4xf32>
+  onnx.Return %y : tensor<2x4xf32>
+}

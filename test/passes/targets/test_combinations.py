@@ -65,6 +65,10 @@ def scaled_norm(x):
     return x / (x.pow(2).mean(-1, keepdim=True) + 0.5).sqrt() * weight(1)
 
 
+def norm_of_fourth_powers(x):
+    return x / (x.pow(4).mean(-1, keepdim=True) + 0.5).sqrt() * weight(4)
+
+
 def sum_of_products(x, y):
     return x * (y * 2) + x * x
 
@@ -190,7 +194,11 @@ def test_allow_inexact_keeps_the_faster_convolutions(tmp_path):
 
 @pytest.mark.parametrize(
     ("model", "x", "cure"),
-    [(inverse_root, np.array([-0.0, 0, 4], "float32"), b"Sign"), (volume, normal(2, 3, 4, 6, 3), b"Gather")],
+    [
+        (inverse_root, np.array([-0.0, 0, 4], "float32"), b"Sign"),
+        (volume, normal(2, 3, 4, 6, 3), b"Gather"),
+        (norm_of_fourth_powers, X, b"Max"),
+    ],
 )
 def test_a_cure_for_an_older_onnx_runtime_keeps_the_result(model, x, cure, tmp_path):
     folder = save_model(model, tmp_path, feed := {"x": x})
