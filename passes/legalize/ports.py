@@ -37,7 +37,8 @@ def complaints_about_ports(target: Target, function: FuncOp) -> Iterator[str]:
             advice = f"pass --input-shape {port.name}={sizes} with a number for each N"
             yield f"{target.name} needs fixed shapes, and the input '{port.name}' is dynamic; {advice}"
         elif takes_single_samples(target) and (info.dtype is not FLOAT32 or (info.dims or ())[:-1][:1] != (1,)):
-            advice = "make the batch 1 with --input-shape, or choose another --target"
+            advice = "make the batch 1 with --input-shape, or " if info.dtype is FLOAT32 else ""
+            advice += "choose another --target"
             yield f"{target.name} takes one float32 sample at a time, and '{port.name}' is {argument.type}; {advice}"
         elif not argument.first_use and target.fails_on("unused_input"):
             yield f"no output depends on the input '{port.name}', which {target.name} can't load; export without it"
