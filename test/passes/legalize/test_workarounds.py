@@ -114,6 +114,21 @@ def test_with_dynamic_sizes_it_is_right_or_refused(trait, case):
         assert_same(run_onnx(data, case.feed), case.expected())
 
 
+@pytest.mark.parametrize(
+    ("op", "gates", "rest", "attrs"),
+    [
+        ("GRU", 3, [], {"linear_before_reset": 0, "direction": "reverse", "activations": ["Sigmoid", "Relu"]}),
+        ("LSTM", 4, [None, None, None, normal(1, 9)], {"activations": ["Sigmoid", "Relu", "Sigmoid"]}),
+    ],
+)
+def test_the_recurrent_layers_of_paddle_1_are_decomposed(op, gates, rest, attrs):
+    weights = normal(1, 3 * gates, 4), normal(1, 3 * gates, 3), normal(1, 6 * gates)
+    case = Case(op, X, *weights, *rest, hidden_size=3, **attrs)
+    data, whole = with_faults(case, {op: "always"}), with_faults(case, {})
+    assert data != whole
+    assert_same(run_onnx(data, case.feed), run_onnx(whole, case.feed))  # ONNX's reference ignores the activations.
+
+
 def test_every_workaround_has_a_case():
     load_rules()
     tested = {WORKAROUNDS[case.op, trait] for trait, case in CASES}
