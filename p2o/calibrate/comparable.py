@@ -49,7 +49,9 @@ def find_comparable(function: FuncOp, quantizable: Collection[Operation]) -> Com
 def _floats_behind(values: list[SSAValue], affected: Collection[SSAValue]) -> list[SSAValue]:
     """The floats among them, and those that the others are computed from, as a mask is from scores."""
     found = list(dict.fromkeys(values))
+    seen = set(found)
     for value in found:
         if not is_float(value.type) and isinstance(op := value.owner, Operation):
-            found += [operand for operand in op.operands if operand in affected and operand not in found]
+            found += [operand for operand in op.operands if operand in affected and operand not in seen]
+            seen.update(op.operands)
     return [value for value in found if is_float(value.type)]

@@ -13,7 +13,7 @@ def round_half_away(onnx: Builder, x: Value) -> Value:
 
 
 def barrier(onnx: Builder, x: Value) -> Value:
-    """The same numbers, through an op that no runtime's optimiser removes or looks through."""
+    """The same numbers, through an op that runtimes neither remove nor fuse across. A Transpose may move past it."""
     return onnx.Max(x, x)
 
 

@@ -47,7 +47,8 @@ class FaultFinder:
         self._wide = wide_integers(function, INT64, bits=31)
         self._long = wide_integers(function, INT32, bits=24)
         """The int32 values, and those computed from them, that a float32 may not hold."""
-        self._is_deep = has_long_chain(function) and not allows_inexact(function)
+        minds_chains = any("winograd_chain" in fault for fault in table.of("Conv"))
+        self._is_deep = minds_chains and not allows_inexact(function) and has_long_chain(function)
         infos = [type_info(argument.type) for argument in function.args]
         self._has_fixed_inputs = all(info and info.dims is not None and None not in info.dims for info in infos)
         self._selected: set[object] = set()

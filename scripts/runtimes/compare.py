@@ -25,6 +25,7 @@ from running import RUNTIMES, WORK, Job, Outcome, difference, run_all
 
 import p2o
 from p2o.passes.builder.guards import GUARD_PREFIX
+from p2o.passes.legalize.ports import takes_single_samples
 from p2o.passes.targets import Target, find_target
 from p2o.support.diagnostics import P2OError, collected_warnings
 
@@ -47,7 +48,9 @@ class Case(NamedTuple):
         """The inputs and outputs of each. A target with fixed shapes gets those that have the shapes of the first."""
         first = None
         files = sorted(self.folder.glob("sample*.npz"))[:SAMPLES]
-        for file in (target.fails_on("unbatched") and list(self.folder.glob("single.npz"))) or files:
+        if takes_single_samples(target) and (single := self.folder / "single.npz").exists():
+            files = [single]
+        for file in files:
             arrays = dict(np.load(file))
             feed = {name.removeprefix("in:"): array for name, array in arrays.items() if name.startswith("in:")}
             shapes = [array.shape for array in feed.values()]

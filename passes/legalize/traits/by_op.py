@@ -8,7 +8,7 @@ from p2o.dialects.core.dtypes import INT32
 from p2o.dialects.onnx.inference.sizes import product
 from p2o.passes.builder import Node, Value
 from p2o.passes.legalize.magnitudes import may_be_negative
-from p2o.passes.legalize.traits.general import BROADCASTING, INDEXING, WINDOWED, describes, flags
+from p2o.passes.legalize.traits.general import BROADCASTING, INDEXING, WINDOWED, describes, flags, is_pointwise
 
 USUAL_ACTIVATIONS = {"GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"], "RNN": ["Tanh"]}
 
@@ -51,7 +51,7 @@ def _window(node: Node) -> Iterator[str]:
         implicit_strides="strides" not in node.attrs,
         dilated=max(node.attrs.get("dilations", [1])) > 1,
         padded=any(pads),
-        padded_point=any(pads) and set(node.attrs.get("kernel_shape", ())) == {1},
+        padded_point=any(pads) and is_pointwise(node),
         uneven_pads=pads[: len(pads) // 2] != pads[len(pads) // 2 :],
         output_padding=any(node.attrs.get("output_padding", ())),
         grouped=groups > 1,

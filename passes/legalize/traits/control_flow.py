@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from xdsl.ir import Operation, SSAValue
 
 from p2o.dialects.core.types import type_info
+from p2o.dialects.functions import terminator
 from p2o.dialects.onnx import ConstantOp
 from p2o.passes.builder import Node, Value
 from p2o.passes.legalize.traits.general import WINDOWED, describes, flags
@@ -22,7 +23,7 @@ def _branches(node: Node) -> Iterator[str]:
         nested=_nests(node),
         convolves=_convolves(node),
         varying_result=any(y.static_shape is None and not users(y) <= {"Expand", "Shape"} for y in node.outputs),
-        yields_image=any(may_be_blocked(y) for op in _inner_ops(node) if op.next_op is None for y in op.operands),
+        yields_image=any(may_be_blocked(y) for region in node.op.regions for y in terminator(region.block).operands),
     )
 
 

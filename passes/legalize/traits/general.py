@@ -71,6 +71,11 @@ def computed(node: Node) -> list[Value]:
     return [value for value in (*node.operands, *node.outputs) if value.tensor is None and value.ssa is not None]
 
 
+def is_pointwise(node: Node) -> bool:
+    """Whether a convolution's or pool's kernel has one item."""
+    return set(node.attrs.get("kernel_shape", ())) == {1}
+
+
 def is_single_sample(value: Value) -> bool:
     """Whether it starts with a batch axis of 1."""
     return value.rank > 1 and value.shape[0] == 1

@@ -11,7 +11,7 @@ from p2o.dialects.core.types import is_float
 from p2o.dialects.onnx import StandardOp
 from p2o.dialects.onnx.inference.shapes import REDUCTIONS
 from p2o.passes.builder import Node, Value
-from p2o.passes.legalize.traits.general import BROADCASTING, ELEMENTWISE, describes, flags
+from p2o.passes.legalize.traits.general import BROADCASTING, ELEMENTWISE, describes, flags, is_pointwise
 
 _MOST_OPS_SEARCHED = 64
 _STEPS = ("Ceil", "Floor", "Round")
@@ -55,9 +55,8 @@ def _sum_of_products(node: Node) -> Iterator[str]:
 def _gain(node: Node) -> Iterator[str]:
     """Runtimes take any factor after a quotient with a root for a gain for each item of the last axis."""
     for normalized, gain in (node.operands, node.operands[::-1]):
-        if (gain.tensor is not None or gain.shape != normalized.shape) and (
-            root := _root_below(normalized)
-        ) is not None:
+        may_be_gain = gain.tensor is not None or gain.shape != normalized.shape
+        if may_be_gain and (root := _root_below(normalized)) is not None:
             *rows, width = normalized.shape or (1,)
             yield from flags(odd_gain=root.dims != (*rows, 1) or gain.shape[-1:] != (width,) or gain.size != width)
 
@@ -85,7 +84,7 @@ def _resized_volume(node: Node) -> Iterator[str]:
 @describes("Conv")
 def _skipping(node: Node) -> Iterator[str]:
     """tract moves the strides of a kernel of one item up through the ops before it, and fails at a Reshape."""
-    if set(node.attrs.get("kernel_shape", ())) == {1} and max(node.attrs.get("strides", [1])) > 1:
+    if is_pointwise(node) and max(node.attrs.get("strides", [1])) > 1:
         x = node[0]
         while earlier := x.made_by("Unsqueeze", *ELEMENTWISE, *BROADCASTING):
             x = next((operand for operand in earlier.operands if operand.tensor is None), earlier[0])

@@ -14,8 +14,9 @@ from p2o.passes.rewriting.rewriter import Replacement
 _FAR_END = 2**31 - 1
 
 
-def _again(onnx: Builder, node: Node) -> list[Value]:
-    return onnx.emit(node.name, *node.inputs, like=node.outputs, regions=[region.clone() for region in node.op.regions])
+def _again(onnx: Builder, node: Node, *operands: object) -> list[Value]:
+    """The op with copies of its regions, on these operands."""
+    return onnx.emit(node.name, *operands, like=node.outputs, regions=[region.clone() for region in node.op.regions])
 
 
 def _own_copy(onnx: Builder, x: Value) -> Value:
@@ -31,12 +32,12 @@ def _own_copy(onnx: Builder, x: Value) -> Value:
 def starts_copied(onnx: Builder, node: Node) -> Replacement:
     """OpenCV keeps a loop's state in the buffers of its first values, whoever else reads them."""
     starts = [_own_copy(onnx, start) for start in node.inputs[2:] if start is not None]
-    return onnx.emit("Loop", *node.inputs[:2], *starts, like=node.outputs, regions=[node.op.regions[0].clone()])
+    return _again(onnx, node, *node.inputs[:2], *starts)
 
 
 @without("returned", on=["Loop"])
 def results_copied(onnx: Builder, node: Node) -> Replacement:
-    return [onnx.Identity(result) for result in _again(onnx, node)]
+    return [onnx.Identity(result) for result in _again(onnx, node, *node.inputs)]
 
 
 @without("uses_counter", on=["Loop"])
@@ -63,7 +64,7 @@ def entered_only_for_a_trip(onnx: Builder, node: Node) -> Replacement:
 
     def run() -> list[Value]:
         limits = None if trips is None else onnx.Max(trips, 1), None if condition is None else True
-        return onnx.emit("Loop", *limits, *starts, like=node.outputs, regions=[node.op.regions[0].clone()])
+        return _again(onnx, node, *limits, *starts)
 
     def skip() -> list[Value]:
         stacks = node.outputs[len(starts) :]
@@ -76,7 +77,7 @@ def entered_only_for_a_trip(onnx: Builder, node: Node) -> Replacement:
 @without("varying_result", on=["If"])
 def results_expanded(onnx: Builder, node: Node) -> Replacement:
     """OpenVINO resizes the buffers of later ops over values that outlive a branch, up to an op that reads a shape."""
-    results = _again(onnx, node)
+    results = _again(onnx, node, *node.inputs)
     return [y if y.static_shape is not None else onnx.Expand(y, onnx.Shape(y)).assume(y.shape) for y in results]
 
 

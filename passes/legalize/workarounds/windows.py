@@ -8,7 +8,7 @@ from p2o.passes.formulas.windows import onnx_pads, pad_spatial, slide
 from p2o.passes.legalize.older_forms._spelling import respell, with_attributes
 from p2o.passes.legalize.older_forms.layers import pool_without_ceil_mode
 from p2o.passes.legalize.registry import without
-from p2o.passes.legalize.traits.general import WINDOWED
+from p2o.passes.legalize.traits.general import WINDOWED, is_pointwise
 from p2o.passes.rewriting.rewriter import Replacement
 
 without("ceil_mode=1", on=["AveragePool", "MaxPool"])(pool_without_ceil_mode)
@@ -45,7 +45,7 @@ def padding_first(onnx: Builder, node: Node) -> Replacement:
 
     def slid(x: Value, *weights: Value | None) -> Value:
         padded = onnx.Pad(x, every_axis, mode="edge" if is_maximum else "constant")
-        if set(attrs.get("kernel_shape", ())) == {1}:  # OpenVINO would fuse them, and move the strides before the pads.
+        if is_pointwise(node):  # OpenVINO would fuse them, and move the strides before the pads.
             padded = barrier(onnx, padded)
         return onnx.emit(node.name, padded, *weights, **attrs)[0]
 
